@@ -1,0 +1,1 @@
+"""The rules, the record and the engine of the factory."""

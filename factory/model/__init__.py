@@ -1,0 +1,1 @@
+"""What a run is made of. Plain values, no I/O."""
