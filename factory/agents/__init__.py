@@ -1,0 +1,1 @@
+"""The agents: pi for workers and reviewers, and the CEO."""

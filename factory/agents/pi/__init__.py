@@ -1,0 +1,1 @@
+"""Runs the real interactive pi in the project's private tmux. It holds no policy."""
