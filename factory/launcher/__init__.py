@@ -1,0 +1,1 @@
+"""The one way that agents, set-up commands and checks are started."""

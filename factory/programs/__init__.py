@@ -1,0 +1,1 @@
+"""Finding and installing the outside programs that the factory runs."""
