@@ -1,6 +1,7 @@
 """Installs one conda-forge package. It runs as a process of its own, so that rattler never loads into the engine."""
 
 import asyncio
+import os
 import sys
 from pathlib import Path
 
@@ -21,3 +22,4 @@ async def install(spec: str, prefix: Path, downloads: Path) -> None:
 
 if __name__ == "__main__":
     asyncio.run(install(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])))
+    os._exit(0)  # rattler's threads can crash the interpreter as it shuts down
