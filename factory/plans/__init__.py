@@ -1,0 +1,1 @@
+"""Plans as people write them and as the CEO proposes them."""

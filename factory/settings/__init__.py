@@ -1,0 +1,1 @@
+"""The settings of a project, the config of a user, and their keys."""
