@@ -1,0 +1,1 @@
+"""Everything the factory asks of git."""
