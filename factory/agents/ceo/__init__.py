@@ -1,0 +1,1 @@
+"""The CEO: its conversation, its planner and what it may read."""
