@@ -41,7 +41,7 @@ def list_private_places() -> list[str]:
     for variable, usual, names in (("CONFIG", ".config", _IN_CONFIG), ("DATA", ".local/share", _IN_DATA)):
         for base in {f"{home}/{usual}", env.get(f"XDG_{variable}_HOME") or f"{home}/{usual}"}:
             places += [f"{base}/{name}" for name in names.split()]
-    places += [env[name] for name in _NAMED_BY.split() if env.get(name)]
+    places += [env[name] for name in _NAMED_BY.split() if env.get(name) and not home.is_relative_to(env[name])]
     if cargo := env.get("CARGO_HOME"):
         places += [f"{cargo}/credentials", f"{cargo}/credentials.toml"]
     if tmux := env.get("TMUX"):

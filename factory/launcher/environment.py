@@ -1,10 +1,15 @@
 """The environment of a started process: what toolchains need, and no credential."""
 
+import contextlib
+import json
 import os
 import re
 from pathlib import Path
+from urllib.parse import unquote
 
 from factory.programs.install import path_entries
+
+SCRATCH_FOLDERS = ("/tmp/", "/var/tmp/", "/run/")  # a confined process gets empty ones of its own
 
 _NAMES = """
     HOME USER LOGNAME SHELL TZ LANG LANGUAGE TERM COLORTERM TERMINFO TERMINFO_DIRS NO_COLOR TMPDIR
@@ -56,7 +61,7 @@ def inherit() -> dict[str, str]:
     # Ours come last, so that they shadow nothing of the person's.
     env["PATH"] = os.pathsep.join(dict.fromkeys([*os.get_exec_path(), *map(str, path_entries())]))
     # pi sends even loopback requests to a configured web proxy.
-    direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")  # noqa: SIM112
+    direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     env["NO_PROXY"] = env["no_proxy"] = ",".join(filter(None, [direct, "127.0.0.1", "localhost"]))
     env["GIT_TERMINAL_PROMPT"] = "0"
     return env
@@ -67,10 +72,29 @@ def redirect_caches(env: dict[str, str], caches: Path) -> dict[str, str]:
     data = env.get("XDG_DATA_HOME") or Path.home() / ".local/share"
     # uv looks in one install folder only, but it also searches PATH: the person's Pythons need no second download.
     pythons = sorted(Path(env.get("UV_PYTHON_INSTALL_DIR") or Path(data, "uv/python")).glob("*/bin"), reverse=True)
+    # fnm and NixOS put links under /run on PATH.
+    path = [os.path.realpath(each) if each.startswith(SCRATCH_FOLDERS) else each for each in os.get_exec_path(env)]
     return {
         **env,
         **{name: f"{caches}/{folder}" for name, folder in _CACHES.items()},
-        "PATH": os.pathsep.join([env["PATH"], *map(str, pythons)]),
+        "PATH": os.pathsep.join([*path, *map(str, pythons)]),
         "TMPDIR": "/tmp",
         "UV_LINK_MODE": "copy",  # hard links cannot cross mounts
     }
+
+
+def shadow_editable_install(root: Path, folder: Path) -> dict[str, str]:
+    """Make Python import the task's copy of the project, not the one that the person's environment has linked in.
+
+    Otherwise a check would pass or fail on the person's checkout, whatever the task changed.
+    """
+    active = [Path(each).parent for each in os.get_exec_path() if os.access(f"{each}/../pyvenv.cfg", os.F_OK)]
+    prefixes = {*active, root / ".venv", Path(os.environ.get("CONDA_PREFIX") or root / "venv")}
+    sources = set()
+    for prefix in prefixes:
+        for record in prefix.glob("lib/python*/site-packages/*.dist-info/direct_url.json"):
+            with contextlib.suppress(OSError, ValueError, KeyError):  # unreadable, or some other project's
+                installed = Path(unquote(json.loads(record.read_bytes())["url"]).removeprefix("file://"))
+                copy = folder / installed.relative_to(root)
+                sources.add(str(copy / "src" if (copy / "src").is_dir() else copy))
+    return {"PYTHONPATH": os.pathsep.join(sorted(sources))} if sources else {}

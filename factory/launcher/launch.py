@@ -19,10 +19,11 @@ from factory.launcher.reach import Reach
 from factory.launcher.view import caches_of
 from factory.paths import Project
 
-__all__ = ["Launch", "Ran", "Reach", "prepare", "run"]
+__all__ = ["LEFT_OUT", "Launch", "Ran", "Reach", "prepare", "run"]
 
 HEAD_BYTES = 16_000
 TAIL_BYTES = 48_000
+LEFT_OUT = "bytes left out …]"
 # How long to wait for output to end once the command is gone. Only a process that escaped holds the pipe for longer.
 _DRAIN_SECONDS = 5
 
@@ -45,7 +46,8 @@ def prepare(project: Project, argv: Sequence[str], reach: Reach, env: Mapping[st
     """`env` adds to the allow-listed environment. Paths in `reach` must exist by now, or they are left out."""
     if not reach.folder.is_dir():
         raise FactoryError(f"The folder {reach.folder} is missing.")
-    command, inherited = list(map(str, argv)), environment.inherit()
+    command = list(map(str, argv))
+    inherited = environment.inherit() | environment.shadow_editable_install(project.root, reach.folder)
     if confined := not confinement.unavailable():
         command = confinement.confine(project, command, reach)
         inherited = environment.redirect_caches(inherited, caches_of(project))
@@ -135,5 +137,5 @@ class _Watched(asyncio.SubprocessProtocol):
             # Cut between lines: half a secret would no longer be recognised, and so not be removed.
             head = head[: head.rfind(b"\n") + 1] or head[: head.rfind(b" ") + 1]
             tail = tail.partition(b"\n")[2] or tail.partition(b" ")[2]
-            head += f"\n[… {self.size - len(head) - len(tail):,} bytes left out …]\n".encode()
+            head += f"\n[… {self.size - len(head) - len(tail):,} {LEFT_OUT}\n".encode()
         return (head + tail).decode(errors="replace")

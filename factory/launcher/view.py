@@ -11,6 +11,7 @@ from pathlib import Path
 from factory import paths
 from factory.errors import BadInput
 from factory.launcher import credentials
+from factory.launcher.environment import SCRATCH_FOLDERS
 from factory.launcher.reach import Reach
 
 
@@ -45,15 +46,26 @@ def caches_of(project: paths.Project) -> Path:
     return (paths.cache_dir() / "projects" / project.id).resolve()
 
 
+def list_own_places(project: paths.Project) -> list[Path]:
+    """Our keys, records, sockets and other tasks' folders. No setting opens these."""
+    places = [paths.config_dir(), paths.data_dir(), paths.cache_dir(), paths.runtime_dir(), project.folder]
+    return [place.resolve() for place in places]
+
+
+def list_git_dirs(project: paths.Project, reach: Reach) -> list[Path]:
+    return [*_find_git_dirs(project.root), *_find_git_dirs(reach.folder)]
+
+
 def build_view(project: paths.Project, argv: Sequence[str], reach: Reach) -> View:
-    caches, git_dirs = caches_of(project), [*_find_git_dirs(project.root), *_find_git_dirs(reach.folder)]
-    (caches / "cargo").mkdir(parents=True, exist_ok=True)
-    ours = [paths.config_dir(), paths.data_dir(), paths.cache_dir(), paths.runtime_dir(), project.folder]
+    caches, git_dirs, ours = caches_of(project), list_git_dirs(project, reach), list_own_places(project)
+    # Only what exists can be hidden, and the person may enter their first key while a worker runs.
+    for folder in (paths.config_dir(), paths.data_dir(), caches / "cargo"):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     allowed = _resolve_allowed(project, reach, [*ours, *git_dirs])
 
     view = View()
-    view.set(Access.SCRATCH, ["/tmp", "/var/tmp", "/run"])
     view.set(Access.HIDDEN, [*credentials.list_private_places(), *credentials.find_env_files(project.root)])
+    view.set(Access.SCRATCH, SCRATCH_FOLDERS)
     view.set(Access.WRITE, allowed)
     view.set(Access.HIDDEN, ours)
     view.restore([Path.home(), project.root, *_list_toolchains(argv)])
@@ -86,7 +98,7 @@ def _resolve_allowed(project: paths.Project, reach: Reach, protected: list[Path]
         place = (project.root / os.path.expanduser(written)).resolve()  # noqa: PTH111
         if not written.strip():
             raise BadInput("allow_paths holds an empty path. Remove it.")
-        if inside := next((folder for folder in protected if place.is_relative_to(folder.resolve())), None):
+        if inside := next((folder for folder in protected if place.is_relative_to(folder)), None):
             raise BadInput(f"allow_paths may not name {written}: no task may reach into {inside}. Remove it.")
         allowed.append(place)
     return allowed
@@ -103,7 +115,7 @@ def _find_git_dirs(folder: Path) -> list[Path]:
 
 def _list_toolchains(argv: Sequence[str]) -> list[Path | str]:
     """What the command needs in order to start, wherever it lies."""
-    bins = [Path(folder) for folder in os.get_exec_path() if folder.startswith(("/tmp/", "/var/tmp/", "/run/"))]
+    bins = [Path(folder) for folder in os.get_exec_path() if folder.startswith(SCRATCH_FOLDERS)]
     return [
         "/etc/resolv.conf",  # often a link into /run
         sys.prefix,
