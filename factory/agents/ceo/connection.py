@@ -57,7 +57,7 @@ class Connection:
         closings = self._closings
         results: dict[str, dict[str, Any]] = {}  # so that a call replayed by a restarted sidecar is not run again
         for _ in range(STARTS):
-            client = await self._start()
+            client = await self.start()
             try:
                 async with client.stream("POST", path, content=json.dumps(msgspec.to_builtins(body))) as response:
                     async for line in response.aiter_lines():
@@ -101,7 +101,7 @@ class Connection:
         async with self._changing:
             await self._stop()
 
-    async def _start(self) -> httpx.AsyncClient:
+    async def start(self) -> httpx.AsyncClient:
         import httpx
 
         async with self._changing:
@@ -127,7 +127,7 @@ class Connection:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         log = self.folder / "sidecar.log"
         # The log is also the lock. The sidecar inherits it, and so holds it for exactly as long as it lives.
-        with open(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb") as file:
+        with os.fdopen(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb") as file:
             await _lock(file.fileno())
             if log.stat().st_size > 1_000_000:
                 file.truncate(0)

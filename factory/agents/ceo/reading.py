@@ -75,7 +75,7 @@ async def call(project: Project, tool: str, arguments: dict[str, Any]) -> str:
 def visible_files(project: Project, under: str = ".") -> list[str]:
     """Paths from the root, in order. A tracked file that an ignore rule names is left out too."""
     with tempfile.TemporaryDirectory() as scratch:
-        git = [install.require("git"), "--literal-pathspecs", "-c", "core.fsmonitor=false"]
+        git = [str(install.require("git")), "--literal-pathspecs", "-c", "core.fsmonitor=false"]
         environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
         if not (project.root / ".git").exists():  # a borrowed repository makes its .gitignore count
             run([*git, "init", "-q", "--bare", "--template=", scratch], env=environment, check=True)
@@ -158,7 +158,8 @@ def _search(project: Project, arguments: _Arguments) -> str:
 def _matches(project: Project, pattern: str, place: str, files: frozenset[str]) -> Generator[str, None, None]:
     """ripgrep's own ignore rules only save time here: `files` decides what is shown."""
     command = [
-        *(install.require("rg"), "--no-config", "--no-messages", "--hidden", "--no-require-git", "--no-ignore-dot"),
+        str(install.require("rg")),
+        *("--no-config", "--no-messages", "--hidden", "--no-require-git", "--no-ignore-dot"),
         *("--no-ignore-parent", "--glob=!.git", "--glob=!.factory", f"--max-filesize={MAX_FILE}", "--sort=path"),
         *("--null", "--with-filename", "--line-number", "--smart-case", "--crlf"),
         *("--max-columns=200", "--max-columns-preview", f"--regexp={pattern}", "--", f"./{place}"),

@@ -168,7 +168,7 @@ async function replyAt(root: Conversation, id: EntryId): Promise<string> {
 async function answer(database: string, request: Ask, emit: Emit, signal: AbortSignal): Promise<string> {
   const { harness, root } = await (opened ??= open(database));
   const stored = (await findSubmission(root, request.request_id)).records.at(-1);
-  if (stored?.status === "done" && "answer" in stored) return replyAt(root, stored.answer);
+  if (stored?.status === "done" && stored.answer !== undefined) return replyAt(root, stored.answer);
   await configure(root, request, emit);
 
   const speak = speaker(emit);
@@ -193,15 +193,13 @@ async function answer(database: string, request: Ask, emit: Emit, signal: AbortS
   try {
     for (let afresh = false; ; afresh = true) {
       const settled = await run(harness, root, request, signal);
-      if (settled.status === "done" && "answer" in settled) return await replyAt(root, settled.answer);
+      if (settled.status === "done" && settled.answer !== undefined) return await replyAt(root, settled.answer);
       const { reason, detail } = settled as { reason: string; detail?: unknown };
       if (reason === "turn_limit") throw new Failure("stopped", `it had no answer after ${request.max_turns} rounds of tool calls`);
       if (reason !== "model_error") throw new Failure("stopped", String(detail ?? reason));
       const overflowed = isContextOverflow({ stopReason: "error", errorMessage: String(detail) } as AssistantMessage);
       // Too long even to summarise. The transcript stays on disk, but the model starts from this request.
-      if (overflowed) {
-        await root.reset(undefined, context);
-      }
+      if (overflowed) await root.reset(undefined, context);
       if (!overflowed || afresh) throw new Failure("provider", String(detail));
     }
   } finally {
