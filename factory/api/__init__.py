@@ -1,0 +1,1 @@
+"""The engine's HTTP API, and the client that panels and the CLI use."""

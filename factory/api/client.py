@@ -1,0 +1,58 @@
+"""How panels and the CLI reach a project. Every call blocks.
+
+Commands go to the engine, which is started on demand. Reads call the views that the API serves, straight on the record:
+they start nothing, and cost a busy engine nothing.
+"""
+
+from collections.abc import Callable, Generator
+from typing import Any, Concatenate, ParamSpec, TypeVar, overload
+
+import msgspec
+
+from factory.api.notices import Notice
+from factory.paths import Project
+from factory.record.presence import engine_pid
+from factory.record.reader import Reader, reading
+
+Result = TypeVar("Result")
+Arguments = ParamSpec("Arguments")
+
+
+class Client:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+
+    def read(
+        self,
+        view: Callable[Concatenate[Reader, Arguments], Result],
+        /,
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        """Such as `client.read(outcome, "R1")`, with any function of `factory.views`."""
+        with reading(self.project) as record:
+            return view(record, *args, **kwargs)
+
+    def is_running(self) -> bool:
+        return engine_pid(self.project) is not None
+
+    @overload
+    def post(self, path: str, body: object = None) -> Any: ...
+    @overload
+    def post(self, path: str, body: object, shape: type[Result]) -> Result: ...
+    def post(self, path: str, body: object = None, shape: Any = Any) -> Any:
+        """Raises the engine's own error, such as `BadInput`. Ids in `path` must come from the record."""
+        from factory.api.connection import request  # reading alone should not pay for HTTP
+
+        with request(self.project, "POST", path, msgspec.json.encode({} if body is None else body)) as response:
+            return msgspec.json.decode(response.read(), type=shape)
+
+    def notices(self, start: bool = True) -> Generator[Notice, None, None]:
+        """Until the engine goes. With `start` off, raises `EngineAway` if none runs."""
+        from factory.api.connection import request
+
+        decoder: msgspec.json.Decoder[Notice] = msgspec.json.Decoder(Notice)
+        with request(self.project, "GET", "/events", start=start) as response:
+            yield from (
+                decoder.decode(line[6:]) for line in response if line.startswith(b"data: ") and line.endswith(b"\n")
+            )

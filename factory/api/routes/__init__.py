@@ -1,0 +1,1 @@
+"""Every module here is loaded by the server, and adds its routes."""

@@ -1,0 +1,57 @@
+"""Answering decisions, and talking to and steering tasks."""
+
+from factory.api.requests import Answer, Note, Say, Watch
+from factory.api.route import route
+from factory.engine.core import Engine
+from factory.errors import Conflict
+from factory.model.message import CEO, Message
+from factory.policy import person, planning
+from factory.views.outcome import Outcome, outcome
+
+
+@route("POST", "/decisions/{decision}")
+async def answer(engine: Engine, decision: str, body: Answer) -> Outcome:
+    """Answer a decision with one of its options. A question also takes free text."""
+    found = engine.record.decision(decision)
+    engine.apply(person.answer, found.id, body.choice, body.note)
+    return await engine.read(outcome, found.run)
+
+
+@route("POST", "/messages", status=202)
+async def say(engine: Engine, body: Say) -> Message:
+    """Talk to a task, running or finished, or to the CEO. Answers once the message is stored."""
+    to = CEO if body.to.lower() == CEO else engine.open_task(body.to)
+    return engine.record.message(engine.apply(person.say, to, body.text).id)
+
+
+@route("POST", "/messages/{message}/wait")
+async def await_reply(engine: Engine, message: str) -> Message:
+    """Answer once the message has its reply, or cannot get one without a person."""
+    found = engine.record.message(message)
+    run = found.to.partition("/")[0]
+    await engine.until(
+        lambda state: found.id not in state.messages or (run in state.runs and not state.runs[run].moving)
+    )
+    return engine.record.message(message)
+
+
+@route("POST", "/runs/{run}/tasks/{task}/drop")
+async def drop(engine: Engine, run: str, task: str, body: Note) -> Outcome:
+    """Give up a task. Its patch stays in the run's files."""
+    key = engine.open_task(task, run)
+    engine.apply(planning.drop_task, key, body.note or "you dropped it")
+    return await engine.read(outcome, engine.state.task(key).run)
+
+
+@route("POST", "/runs/{run}/tasks/{task}/interrupt")
+async def interrupt(engine: Engine, run: str, task: str) -> None:
+    """Stop the worker where it is. The task then waits for a decision."""
+    key = engine.open_task(task, run)
+    if not engine.workers.interrupt(key):
+        raise Conflict(f"{key} is not being worked on.")
+
+
+@route("POST", "/runs/{run}/tasks/{task}/watch", local=True)
+async def watch(engine: Engine, run: str, task: str, body: Watch) -> int:
+    """Put the task's pi in a slot of the Workers page, reopening its conversation if need be. Gives the slot."""
+    return engine.slots.watch(engine.open_task(task, run), body.slot)

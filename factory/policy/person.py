@@ -1,0 +1,113 @@
+"""Rules for what the person does: answering decisions, and talking."""
+
+from factory.errors import BadInput, Conflict
+from factory.model.decision import Decision, Kind
+from factory.model.message import CEO, PERSON, Message
+from factory.model.task import Stage, Task
+from factory.policy import planning, prompts
+from factory.policy.moves import drop, move, send_back
+from factory.policy.state import Draft
+
+
+def say(draft: Draft, to: str, text: str, sender: str = PERSON) -> Message:
+    if not text.strip():
+        raise BadInput("The message is empty.")
+    if to == CEO:
+        draft.log(None, "message.queued", f"{sender} to the CEO: {text}")
+        return draft.send(to, text, sender)
+    task = draft.task(to)
+    draft.put_run(draft.runs[task.run], stopped=False)
+    if sender == PERSON and (questions := draft.decisions_on(task, Kind.QUESTION)):
+        # pi would hold anything else back behind its open question.
+        draft.close(questions[0], text)
+        return _pass_answer(draft, questions[0], text)
+    message = draft.send(to, text, sender)
+    draft.log(task, "message.queued", f"{message.id} from {sender}: {text}")
+    return message
+
+
+def answer(draft: Draft, decision_id: str, choice: str, note: str = "") -> None:
+    decision = draft.decisions.get(decision_id)
+    if decision is None:
+        raise Conflict(f"{decision_id} has already been answered.")
+    choice, note = _chosen(decision, choice.strip()), note.strip()
+    draft.close(decision, choice, note)
+    draft.put_run(draft.runs[decision.run], stopped=False)
+    if decision.task is None:
+        _decide_run(draft, decision, choice, note)
+    elif decision.kind is Kind.QUESTION:
+        _pass_answer(draft, decision, f"{choice}. {note}" if note else choice)
+    else:
+        _decide_task(draft, decision, draft.task(f"{decision.run}/{decision.task}"), choice, note)
+
+
+def _chosen(decision: Decision, choice: str) -> str:
+    match = next((option for option in decision.options if option.casefold() == choice.casefold()), None)
+    if match or (choice and decision.kind is Kind.QUESTION):
+        return match or choice
+    options = " or ".join(decision.options) or "any text"
+    raise BadInput(f"{decision.id} takes {options}, not {choice!r}.")
+
+
+def _pass_answer(draft: Draft, decision: Decision, text: str) -> Message:
+    to, said = f"{decision.run}/{decision.task}", prompts.answered(decision.text, text)
+    return draft.send(to, said, PERSON, question=decision.question, answer=text)
+
+
+def _decide_run(draft: Draft, decision: Decision, choice: str, note: str) -> None:
+    run = draft.runs[decision.run]
+    match decision.kind, choice:
+        case Kind.PLAN, "approve":
+            assert run.proposal
+            planning.adopt(draft, run.id, run.proposal)
+            if note:
+                run = draft.runs[run.id]
+                draft.put_run(run, notes=prompts.with_note(run.notes, note))
+        case Kind.PLAN, _ if note:
+            planning.request_plan(draft, run.id, prompts.with_note(f"Your plan for “{run.goal}” was rejected.", note))
+        case Kind.PLAN, _:
+            draft.put_run(run, proposal=None)
+        case Kind.QUESTION, _:
+            said = prompts.answered(decision.text, f"{choice}. {note}" if note else choice)
+            planning.request_plan(draft, run.id, f"{run.planning or run.goal}\n\n{said}")
+        case Kind.UNPLANNED, "drop":
+            draft.put_run(run, planning=None)
+        case _, "drop":
+            planning.abandon(draft, run.id, note or "you dropped the rest of the run")
+        case _ if run.planning is not None:
+            planning.request_plan(draft, run.id, prompts.with_note(run.planning, note))
+    if decision.kind is Kind.PROVIDER:
+        # No conversation has begun in these, so a mended model or provider may still apply to them.
+        for task in list(draft.tasks[run.id].values()):
+            if task.role and not task.begun and task.stage is Stage.PENDING:
+                draft.put(task, role=None)
+
+
+def _decide_task(draft: Draft, decision: Decision, task: Task, choice: str, note: str) -> None:
+    again = task.attempts + 1
+    match decision.kind, choice:
+        case _, "drop":
+            drop(draft, task, note or "you dropped it")
+        case Kind.MERGE, "approve":
+            move(draft, task, Stage.QUEUED)
+        case Kind.MERGE, _ if note:
+            send_back(draft, task, prompts.after_rejection(note), attempts=again)
+        case Kind.MERGE, _:
+            drop(draft, task, "you rejected its change")
+        case Kind.FAILED, _:
+            send_back(draft, task, prompts.after_failure(task.reason, decision.detail, note), attempts=again)
+        case Kind.CONFLICT, _:
+            send_back(draft, task, prompts.after_conflict(task.reason, note), attempts=again, needs_latest=True)
+        case Kind.RECHECK, _:
+            text = prompts.after_recheck(task.reason, decision.detail, note)
+            send_back(draft, task, text, attempts=again, needs_latest=True)
+        case Kind.REFUSED, _ if note:
+            send_back(draft, task, prompts.after_failure(task.reason, decision.detail, note))
+        case (Kind.REFUSED, _) | (Kind.INTERRUPTED, "check"):
+            move(draft, task, Stage.VERIFYING)
+        case _ if task.started is None:
+            move(draft, task, Stage.PENDING)
+            if note:
+                draft.send(task.key, note, PERSON)
+        case _:
+            send_back(draft, task, prompts.with_note(prompts.CARRY_ON, note), stumbles=0)

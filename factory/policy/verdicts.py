@@ -1,0 +1,92 @@
+"""The failure policy: pass goes on, fail goes back once, refuse is a decision at once."""
+
+from collections.abc import Sequence
+
+from factory.model.decision import Kind
+from factory.model.task import Candidate, Stage, Task
+from factory.model.verdict import Evidence, Verdict
+from factory.policy import prompts
+from factory.policy.moves import APPROVE_OR_REJECT, hold, move, send_back
+from factory.policy.state import Draft
+
+NOTHING_CAN_JUDGE = Evidence(
+    kind="check",
+    verdict=Verdict.REFUSE,
+    reason="there is neither a check nor a review; set `check` under [project] in .factory/settings.toml",
+)
+
+
+def first_objection(evidence: Sequence[Evidence]) -> Evidence | None:
+    return next((item for item in evidence if item.verdict is not Verdict.PASS), None)
+
+
+def needs_own_check(task: Task, gates: Evidence, has_check: bool, has_review: bool) -> bool:
+    """With nothing between it and the queue, the queue's check is enough unless that fails."""
+    return has_review or not has_check or bool(gates.doubts) or task.setback is not None
+
+
+def hurried(draft: Draft, key: str, gates: Evidence) -> None:
+    """Straight to the queue, which will check it."""
+    task = draft.task(key)
+    draft.evidence.append((task, gates))
+    move(draft, task, Stage.QUEUED)
+
+
+def verified(draft: Draft, key: str, evidence: Sequence[Evidence]) -> None:
+    """What the gates, the check and the reviews said of the task on its own base."""
+    # A pass with a reason is a review that had nothing to look at.
+    judged = any(item.kind == "check" or (item.kind in ("criteria", "code") and not item.reason) for item in evidence)
+    judge(draft, draft.task(key), evidence if judged or first_objection(evidence) else [*evidence, NOTHING_CAN_JUDGE])
+
+
+def judge(draft: Draft, task: Task, evidence: Sequence[Evidence]) -> None:
+    draft.evidence += [(task, item) for item in evidence]
+    if objection := first_objection(evidence):
+        object_to(draft, task, objection.verdict, objection.reason, objection.output)
+        return
+    setback = task.setback
+    task = draft.put(
+        task, verdict=Verdict.PASS, verified=True, passed_tree=task.tree, setback=None, tests=tests_in(evidence)
+    )
+    draft.log(task, "task.passed", ", ".join(dict.fromkeys(item.kind for item in evidence)))
+    if setback:
+        hold_for_setback(draft, task, setback)
+    elif doubts := [doubt for item in evidence for doubt in item.doubts]:
+        hold(
+            draft,
+            task,
+            Kind.MERGE,
+            f"it passed, but needs your approval: {'; '.join(doubts)}",
+            options=APPROVE_OR_REJECT,
+        )
+    else:
+        move(draft, task, Stage.QUEUED)
+
+
+def object_to(draft: Draft, task: Task, verdict: Verdict, reason: str, output: str) -> None:
+    task = draft.put(task, verdict=verdict, setback=None, failures=task.failures + (verdict is Verdict.FAIL))
+    if verdict is Verdict.REFUSE:
+        hold(draft, task, Kind.REFUSED, f"it could not be checked: {reason}", output)
+    elif task.failures == 1:
+        draft.log(task, "task.returned", reason)
+        send_back(draft, task, prompts.after_failure(reason, output), attempts=task.attempts + 1)
+    else:
+        hold(draft, task, Kind.FAILED, f"failed {'twice' if task.failures == 2 else 'again'}: {reason}", output)
+
+
+def hold_for_setback(draft: Draft, task: Task, setback: Candidate) -> None:
+    if setback.conflicts:
+        reason = f"it conflicts with the latest work in {', '.join(setback.conflicts[:10])}"
+        hold(draft, task, Kind.CONFLICT, reason, "\n".join(setback.conflicts))
+    else:
+        hold(
+            draft,
+            task,
+            Kind.RECHECK,
+            f"it passes alone, but fails on the latest work: {setback.reason}",
+            setback.output,
+        )
+
+
+def tests_in(evidence: Sequence[Evidence]) -> int | None:
+    return max((item.tests for item in evidence if item.tests is not None), default=None)

@@ -1,0 +1,184 @@
+"""Rules for a task while its worker has it."""
+
+from factory.model.decision import Kind
+from factory.model.message import FACTORY, PERSON, Delivery
+from factory.model.settings import Role
+from factory.model.task import Extent, Stage, Task
+from factory.model.verdict import Evidence, Verdict
+from factory.policy import prompts
+from factory.policy.moves import RETRY_OR_DROP, hold, move, withdraw
+from factory.policy.state import Draft
+from factory.policy.verdicts import judge
+
+_QUOTED = 200
+
+
+def claimed(draft: Draft, key: str, branch: str) -> None:
+    """Noted before a worktree is made, so that no crash can leave one unaccounted for."""
+    draft.put(draft.task(key), branch=branch, cleared=False)
+
+
+def prepared(draft: Draft, key: str, role: Role, base: str, commit: str, tree: str, check: str) -> None:
+    """The task's folder is ready. The role is now fixed for the rest of its conversation."""
+    task = draft.task(key)
+    if task.started is None:
+        tasks = draft.tasks[task.run]
+        earlier = [tasks[name] for name in task.plan.after] or [
+            other for other in tasks.values() if other.landed and other.plan.phase != task.plan.phase
+        ]
+        said = draft.messages_to(key)
+        draft.send(key, prompts.brief(draft.runs[task.run], task, earlier, check))
+        for message in said:  # what was said before it started must follow the brief
+            draft.messages[message.id] = draft.messages.pop(message.id)
+        task = draft.put(task, started=draft.now, attempts=1)
+        draft.log(task, "task.started", f"{task.plan.title} ({task.plan.role}, {role.model})")
+    draft.put(task, role=role, base=base, commit=commit, tree=tree, needs_latest=False)
+
+
+def folder_restored(draft: Draft, key: str) -> None:
+    draft.log(draft.task(key), "task.restored", "its folder was gone, and was made again from its branch")
+    draft.send(key, prompts.FOLDER_RESTORED)
+
+
+def blocked(draft: Draft, key: str, obstacle: str) -> None:
+    """It cannot start or go on. That is no failure: it gives up its place and waits."""
+    task = draft.task(key)
+    if task.obstacle != obstacle:
+        stage = Stage.PENDING if task.stage is Stage.WORKING else task.stage
+        draft.log(draft.put(task, stage=stage, obstacle=obstacle), "task.blocked", obstacle)
+
+
+def unblocked(draft: Draft, key: str) -> None:
+    task = draft.task(key)
+    task = move(draft, task, Stage.QUEUED) if task.stage is Stage.OBSTRUCTED else draft.put(task, obstacle="")
+    draft.log(task, "task.unblocked", "it can go on")
+
+
+def setup_failed(draft: Draft, key: str, evidence: Evidence) -> None:
+    task = draft.task(key)
+    draft.evidence.append((task, evidence))
+    _set_aside_messages(draft, task)
+    hold(draft, task, Kind.STALLED, f"the set-up command failed in its folder: {evidence.reason}", evidence.output)
+
+
+def worker_restarted(draft: Draft, key: str) -> None:
+    """A new pi sits idle on the old conversation, through no fault of the task's."""
+    task = draft.task(key)
+    waiting = draft.messages_to(key, Delivery.QUEUED) or draft.decisions_on(task, Kind.QUESTION)
+    if task.stage is Stage.WORKING and not waiting:
+        draft.send(key, prompts.RESTARTED)
+
+
+def stumbled(draft: Draft, key: str, what: str) -> None:
+    """The worker crashed, went silent or went round in circles: resumed once, and then it is a decision."""
+    task = draft.task(key)
+    if task.stage is not Stage.WORKING:
+        return
+    task = draft.put(task, stumbles=task.stumbles + 1, turn=task.turn + 1)
+    if task.stumbles == 1:
+        draft.log(task, "task.resumed", f"its worker {what}")
+    else:
+        withdraw(draft, task, "its worker has gone")
+        _set_aside_messages(draft, task)
+        hold(draft, task, Kind.STALLED, f"its worker {what}, after being resumed once already")
+
+
+def provider_failed(draft: Draft, key: str, error: str) -> None:
+    """Nobody's attempt. However many workers meet it, the run gets one decision."""
+    task = draft.task(key)
+    if task.stage is not Stage.WORKING:
+        return
+    draft.put(task, stage=Stage.PENDING, turn=task.turn + 1)
+    if not draft.run_decisions(task.run, Kind.PROVIDER):
+        draft.ask(draft.runs[task.run], Kind.PROVIDER, error, RETRY_OR_DROP)
+
+
+def delivered(draft: Draft, message_id: str) -> None:
+    message = draft.messages.get(message_id)
+    if message is None or message.delivery is not Delivery.QUEUED:
+        return
+    draft.put_message(message, delivery=Delivery.DELIVERED)
+    if message.sender != FACTORY and "/" in message.to:
+        task = draft.task(message.to)
+        draft.log(task, "message.delivered", message.id)
+        if message.sender == PERSON and not message.question:
+            draft.put(task, answering=True)
+
+
+def typed(draft: Draft, key: str, text: str) -> None:
+    """The person spoke in the worker's own pane."""
+    draft.send(key, text, PERSON, delivery=Delivery.DELIVERED)
+    draft.log(draft.put(draft.task(key), answering=True), "message.typed", text)
+
+
+def acted(draft: Draft, key: str, wrote: bool) -> None:
+    task = draft.task(key)
+    if not task.begun or (wrote and task.answering):
+        draft.put(task, begun=True, answering=task.answering and not wrote)
+
+
+def asked(draft: Draft, key: str, question: str, text: str, options: tuple[str, ...]) -> None:
+    task = draft.task(key)
+    known = [decision.question for decision in draft.decisions_on(task)] + [m.question for m in draft.messages_to(key)]
+    if question not in known:
+        draft.ask(draft.put(task, begun=True), Kind.QUESTION, text, options, question=question)
+
+
+def answered_in_pane(draft: Draft, key: str, question: str, text: str | None) -> None:
+    for decision in draft.decisions_on(draft.task(key), Kind.QUESTION):
+        if decision.question == question:
+            draft.close(decision, "withdrawn" if text is None else text, "in the worker's pane")
+
+
+def turn_ended(draft: Draft, key: str, text: str, interrupted: bool = False) -> None:
+    """Plain text counts as finishing, unless it only answered the person."""
+    task = draft.task(key)
+    withdraw(draft, task, "its worker stopped waiting", Kind.QUESTION)
+    for message in draft.messages_to(key, Delivery.DELIVERED):
+        draft.put_message(message, delivery=Delivery.CLOSED, reply=text)
+    answered, task = task.answering, draft.put(task, answering=False, begun=True, stumbles=0)
+    if text:
+        draft.log(task, "worker.said", text)
+    if task.stage is not Stage.WORKING:
+        draft.put(task, unsaved=task.started is not None)
+    elif draft.messages_to(key):
+        pass  # it has more to read, so it has not finished
+    elif answered and not task.aside and not interrupted:
+        draft.send(key, prompts.CARRY_ON)
+    else:
+        handoff = task.handoff if task.aside and task.handoff else text
+        draft.put(task, stage=Stage.COMMITTING, interrupted=interrupted, handoff=handoff)
+
+
+def committed(draft: Draft, key: str, commit: str, tree: str, change: Extent) -> None:
+    task = draft.task(key)
+    if task.aside and tree == task.tree:
+        draft.put(task, stage=task.aside, aside=None, interrupted=False)
+        return
+    if task.aside:
+        paused = bool(draft.decisions_on(task, Kind.INTERRUPTED, Kind.STALLED))
+        withdraw(draft, task, "its worker has changed it since")
+        failures = 0 if task.aside in (Stage.MERGED, Stage.DROPPED) else task.failures
+        task = draft.put(task, aside=None, attempts=task.attempts + (not paused), failures=failures)
+    interrupted = task.interrupted
+    task = draft.put(task, commit=commit, tree=tree, interrupted=False, verified=False, setback=None, verdict=None)
+    task = draft.put(task, extent=change)
+    if interrupted:
+        hold(draft, task, Kind.INTERRUPTED, "you interrupted its worker", options=("continue", "check", "drop"))
+    elif not change.files:
+        reason = "the worker changed nothing"
+        judge(draft, task, [Evidence(kind="gates", verdict=Verdict.FAIL, reason=reason, output=task.handoff[:_QUOTED])])
+    else:
+        draft.log(
+            move(draft, task, Stage.VERIFYING), "task.committed", f"{commit[:7]} +{change.added} −{change.removed}"
+        )
+
+
+def cleared(draft: Draft, key: str) -> None:
+    draft.put(draft.task(key), cleared=True, base="", commit="", tree="")
+
+
+def _set_aside_messages(draft: Draft, task: Task) -> None:
+    """A task that stops has no turn in which to answer what it has read."""
+    for message in draft.messages_to(task.key, Delivery.DELIVERED):
+        draft.put_message(message, delivery=Delivery.CLOSED)

@@ -1,0 +1,1 @@
+"""The record: one SQLite database a project, and plain files written from it."""
