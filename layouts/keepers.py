@@ -1,0 +1,74 @@
+"""Every pane of ours runs keeper.sh. Alone it is a page's placeholder; given a command, it runs and outlives it.
+
+A pane's name proves nothing, since TUIOS restores names after a restart. A live keeper does.
+"""
+
+import contextlib
+import os
+import signal
+import termios
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+import psutil
+
+from factory.paths import write_atomically
+
+REDRAW_SECONDS = 0.15
+
+
+class Keeper(msgspec.Struct, frozen=True):
+    pane: str
+    file: str
+
+    @property
+    def process(self) -> psutil.Process | None:
+        with contextlib.suppress(OSError, ValueError, psutil.Error):
+            process = psutil.Process(int(Path(self.file).read_text()))
+            if self.file in process.cmdline():
+                return process
+        return None
+
+    @property
+    def is_waiting(self) -> bool:
+        return Path(f"{self.file}.waiting").exists()
+
+    @property
+    def has_orders(self) -> bool:
+        return Path(f"{self.file}.start").exists()
+
+    def give_orders(self, script: str) -> None:
+        """The script holds the environment, keys included, so it is private and the keeper deletes it on reading."""
+        write_atomically(Path(f"{self.file}.start"), script, 0o600)
+
+    def withdraw_orders(self) -> None:
+        Path(f"{self.file}.start").unlink(missing_ok=True)
+
+    def forget(self) -> None:
+        self.withdraw_orders()
+        for path in (self.file, f"{self.file}.waiting"):
+            Path(path).unlink(missing_ok=True)
+
+
+def redraw(keepers: Iterable[Keeper]) -> None:
+    """Takes a column from each terminal and gives it back: the one request to repaint that every program obeys."""
+    with contextlib.ExitStack() as restore:
+        for keeper in keepers:
+            with contextlib.suppress(OSError, termios.error, psutil.Error):
+                if (process := keeper.process) and (terminal := process.terminal()):
+                    os.killpg(os.getpgid(process.pid), signal.SIGCONT)  # Ctrl+Z has no shell here to undo it
+                    descriptor = os.open(terminal, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
+                    restore.callback(os.close, descriptor)
+                    rows, columns = termios.tcgetwinsize(descriptor)
+                    narrower = (rows, max(columns - 1, 1))
+                    termios.tcsetwinsize(descriptor, narrower)
+                    restore.callback(_restore_size, descriptor, narrower, (rows, columns))
+        time.sleep(REDRAW_SECONDS)
+
+
+def _restore_size(descriptor: int, ours: tuple[int, int], original: tuple[int, int]) -> None:
+    with contextlib.suppress(termios.error):
+        if termios.tcgetwinsize(descriptor) == ours:  # else the multiplexer has resized it since
+            termios.tcsetwinsize(descriptor, original)

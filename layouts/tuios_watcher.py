@@ -1,0 +1,51 @@
+"""Stays subscribed to a TUIOS session, and runs its settle script when a page needs it. Leaves with the session.
+
+It is always running, so it imports next to nothing and leaves the work to the script.
+"""
+
+import contextlib
+import os
+import select
+import sys
+import time
+
+from layouts.tuios_socket import Refused, call, send, tell_client
+
+EVENTS = ["workspace-switched", "window-closed", "session-closed"]
+PAGE_COUNT = 9
+# TUIOS announces no attach, so we look: often while one is expected, then seldom.
+EXPECT_SECONDS, OFTEN, SELDOM = 5, 0.02, 1.0
+
+
+def watch(path: str, session: str, folder: str) -> None:
+    events = send(path, "subscribe", {"session": session, "types": EVENTS})
+    expected_until = time.monotonic() + EXPECT_SECONDS
+    was_attached = False
+    while True:
+        expecting = not was_attached and time.monotonic() < expected_until
+        changed = bool(select.select([events], [], [], OFTEN if expecting else SELDOM)[0])
+        if changed and not events.recv(65536):
+            return
+        try:
+            attached = call(path, "session-info", {"session": session})["tui_attached"]
+            if attached and not was_attached:
+                # In window mode, `x` would close a pane.
+                changed = attached = tell_client(path, session, "TerminalMode")
+            was_attached = attached
+            if changed and _needs_settling(path, session, folder):
+                os.waitpid(os.posix_spawn("/bin/sh", ["sh", f"{folder}/settle.sh"], os.environ), 0)
+        except Refused as refusal:
+            if refusal.code != "timeout":
+                return
+
+
+def _needs_settling(path: str, session: str, folder: str) -> bool:
+    listing = call(path, "list-windows", {"session": session})
+    filled = {window["workspace"] for window in listing["windows"]}
+    ready = os.access(f"{folder}/ready-{listing['current_workspace']}", os.F_OK)
+    return not ready or not filled.issuperset(range(1, PAGE_COUNT + 1))
+
+
+if __name__ == "__main__":
+    with contextlib.suppress(OSError):
+        watch(*sys.argv[1:])
