@@ -137,5 +137,5 @@ class _Watched(asyncio.SubprocessProtocol):
             # Cut between lines: half a secret would no longer be recognised, and so not be removed.
             head = head[: head.rfind(b"\n") + 1] or head[: head.rfind(b" ") + 1]
             tail = tail.partition(b"\n")[2] or tail.partition(b" ")[2]
-            head += f"\n[… {self.size - len(head) - len(tail):,} {LEFT_OUT}\n".encode()
+            head += f"[… {self.size - len(head) - len(tail):,} {LEFT_OUT}\n".encode()
         return (head + tail).decode(errors="replace")

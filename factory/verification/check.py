@@ -21,7 +21,8 @@ Kind = Literal["check", "setup"]
 
 _NOUNS = {"check": "The check", "setup": "The set-up command"}
 _TERMINAL_CODE = re.compile(
-    r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[ -/]*[0-~]|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"
+    r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|\x1b[ -/]*[0-~]"
+    r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"
 )
 _ERROR_LINE = re.compile(r"^(?:E  |[\w.]*(?:error|exception)\b|\S+:\d+:\d+: |\S+ error\b)", re.I)
 _LONGEST_QUOTE = 200
