@@ -38,6 +38,7 @@ class Agent:
         self._places = places
         self._on_event = on_event
         self._handled = 0
+        self._muted = False
         self._waiting: list[_Line] = []
         self._server: asyncio.Server | None = None
         self._reader: asyncio.StreamReader | None = None
@@ -68,17 +69,20 @@ class Agent:
         self._server = await asyncio.start_unix_server(self._greet, self._places.socket, limit=LONGEST_LINE)
 
     def relay_events(self, clear_up: Callable[[], Awaitable[Exited]]) -> None:
-        self._listener = asyncio.create_task(self._relay(clear_up))
+        if not self._muted:  # or our own hang-up would be taken for pi's death
+            self._listener = asyncio.create_task(self._relay(clear_up))
 
     def mute(self) -> None:
+        self._muted = True
         if self._listener:
             self._listener.cancel()
 
     async def ask_to_quit(self, seconds: float) -> None:
         self.mute()
         self._write(type="quit")
-        if self._listener and self._reader:
+        if self._listener:
             await asyncio.wait([self._listener])
+        if self._reader:
             with contextlib.suppress(TimeoutError, ConnectionError):
                 await asyncio.wait_for(self._reader.read(), seconds)
 
@@ -133,7 +137,7 @@ class Agent:
         if isinstance(event, Busy | Settled):
             self.busy = isinstance(event, Busy)
         while True:
-            if self._listener and self._listener.cancelling():  # muted from inside `on_event`, with lines in hand
+            if self._muted:  # from inside `on_event`: let the cancellation land before the next line in hand
                 await asyncio.sleep(0)
             try:
                 return self._on_event(event)

@@ -89,18 +89,19 @@ class Tmux:
     async def fill_slot(self, slot: int, text_file: Path, agent_session: str | None) -> None:
         """Window 0 shows the text. An agent's window is linked beside it, so the text is back when the agent ends."""
         session, show_text = slot_session(slot), ["/bin/sh", "-c", SHOW_TEXT, str(text_file)]
+        # Not respawn-window, which would bring the text to the front.
         worked, _ = await self._run(["respawn-pane", "-kt", f"={session}:0", *show_text])
         if not worked:
             await self._create(["new-session", "-ds", session, *show_text])
-        if agent_session:
-            # Replaced by way of a spare index: tmux refuses to link a window over itself.
-            linked, _ = await self._run(
-                ["link-window", "-ds", f"={agent_session}:", "-t", f"={session}:2"],
-                ["move-window", "-ks", f"={session}:2", "-t", f"={session}:1"],
-            )
-            if linked:
-                return
-        await self._run(["unlink-window", "-kt", f"={session}:1"])
+        _, listing = await self._run(["list-windows", "-aF", "#{session_name}:#{window_index} #{window_id}"])
+        windows = dict(line.partition(" ")[::2] for line in listing.splitlines())
+        wanted = windows.get(f"{agent_session}:0")
+        if wanted == windows.get(f"{session}:1"):
+            return
+        if wanted:
+            await self._run(["link-window", "-ks", wanted, "-t", f"={session}:1"])
+        else:
+            await self._run(["unlink-window", "-kt", f"={session}:1"])
 
     async def end(self) -> None:
         await self._run(["kill-server"])
