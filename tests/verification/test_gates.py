@@ -25,7 +25,7 @@ LONG = "".join(f"line {n}\n" for n in range(400))
 
 @pytest.fixture(scope="module")
 def redactor():
-    return Redactor(b"k" * 32, [SECRET])
+    return Redactor(b"k" * 32, {SECRET: "password"})
 
 
 @pytest.fixture
@@ -55,7 +55,7 @@ async def test_a_secret_that_only_moves_is_not_added(judge):
 
 async def test_a_placeholder_written_over_a_secret_fails(judge, redactor):
     line = f"key = '{SECRET}'\n"
-    assert "a.py:1: Adds the placeholder" in (await judge({"a.py": line}, {"a.py": redactor.redact(line)})).reason
+    assert "a.py:1: Adds the placeholder" in (await judge({"a.py": line}, {"a.py": redactor.text(line)})).reason
 
 
 async def test_conflict_markers_fail_but_an_underline_does_not(judge):

@@ -1,0 +1,1 @@
+"""Gitea: pushed branches, pull requests and issues."""
