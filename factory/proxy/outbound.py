@@ -94,7 +94,9 @@ def _parse(raw: bytes, encoding: str) -> fields.Json:
 
 
 def _holds_new_secret(body: fields.Json, redactor: Redactor, history: History) -> bool:
-    return any(mark not in history.reported for mark, _ in _compare(body, redactor.value(body), ""))
+    """Whether one stands in what the provider has already answered. In the newest turn it spoils nothing."""
+    earlier = body | {"messages": body["messages"][:-1]}
+    return any(mark not in history.reported for mark, _ in _compare(earlier, redactor.value(earlier), ""))
 
 
 def _compare(before: Any, after: Any, where: str) -> Iterator[tuple[str, str]]:

@@ -72,8 +72,9 @@ class Relay:
             await self._finish(answer.status, _CUT if cut else "", cut=cut)
             if cut and not intact and request.transport:
                 request.transport.close()  # so that the caller sees a broken stream too, not a short answer
-        except ConnectionError:
-            pass
+        except Exception:  # the caller left, or an error could not be redacted: too late to answer otherwise
+            if request.transport:
+                request.transport.close()
         finally:  # a caller that leaves is no fault of the provider's, but the tokens so far are spent
             await self._finish(answer.status)
         return response

@@ -31,6 +31,7 @@ _PREFIXES = {
     "npm-token": r"npm_[A-Za-z0-9]{36}",
     "huggingface-token": r"hf_[A-Za-z0-9]{34}\b",
     "groq-key": r"gsk_[A-Za-z0-9]{48,}",
+    "jwt": r"eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{20,}",
     "aws-key-id": r"(?:AKIA|ASIA)[A-Z2-7]{16}\b",
 }
 _PREFIXED = re2.compile(("(?:^|[^A-Za-z0-9])(?:" + "|".join(f"({p})" for p in _PREFIXES.values()) + ")").encode())
@@ -42,19 +43,20 @@ _VALUE = re.compile(r""""([^\s"\\]+)"|'([^\s'\\]+)'|["']?([^\s"'`\\<]+)""")
 _BARE_KEY = re.compile(r"[\w+/.~-]+=*")
 _VARIABLE = re.compile(r"(?<![\w.])[A-Z0-9_]+$")
 _LINE_OF_SETTINGS = re.compile(r"(?:^|\n)[ \t\d:+-]*[\w.-]*$")
-_PAGING = re.compile(r"(?i)(page|next|continuation|sync|cancel|idempotency|client|change|public.?key)[_-]?$")
+_PAGING = re.compile(r"(?i)(page|next|continuation|sync|cancel|idempotency|client|change|public.?key)[_-]?token$")
 
 _PLACED = {
     "auth-header": r"""(?i:\bbearer|authorization["']?[:=] *["']?(?:token|bot|key|apikey)?) *([\w+/.~-]{12,}=*)""",
     "url-token": r"(?i:[?&](?:key|sig|signature|x-amz-signature|x-goog-signature|auth))=([\w%+/.~-]{16,})",
-    "password": r"""(?i:(?:password|passphrase)(?: is)?|--(?:token|secret|api-key)) +["']?([\w+/!@#%^*-]{12,})(?:[\s"',]|$)""",
+    "password": r"""(?i:password(?: is)?|--(?:token|secret|api-key)) +["']?([\w+/!@#%^*-]{12,})(?:[\s"',]|$)""",
     "url-password": r"""[a-z]://[^\s/:@"']*:([^\s/@"'\\]+)@[\w\[]""",
     "basic-auth": r"\bBasic ([A-Za-z0-9+/]{8,}={0,2})",
 }
 _PLACES = re2.compile("|".join(_PLACED.values()).encode())
 
 _KEY_MARK = re2.compile(rb"-----(?:(BEGIN)|END)[A-Z0-9 ]* PRIVATE KEY(?: BLOCK)?-----")
-_KEY_LINE = re.compile(r"""(?<![A-Za-z0-9+/])([A-Za-z0-9+/]+={0,2})(?:\\[rn])*["',+ \r]{0,4}$""")
+_FULL_KEY_LINE = re.compile(r"([A-Za-z0-9+/]{40,}={0,2})")
+_LAST_KEY_LINE = re.compile(r"""(?<![A-Za-z0-9+/])([A-Za-z0-9+/]+={0,2})(?:\\[rn])*["',+ \r]{0,4}$""")
 _KEY_HEADER = re.compile(r"(Proc-Type|DEK-Info|Version|Comment): |^[\s\d:|+-]*$")
 
 
@@ -108,7 +110,11 @@ def _find_assigned(data: bytes, text: str) -> Iterator[Hit]:
         if not (match.group(1) and group < 3):  # only a quoted password may hold any character
             word = bare[0] if bare and word[bare.end() : bare.end() + 1] not in ("(", "[") else ""
         named = re.fullmatch(r"[A-Za-z_$][\w$]*(\.[A-Za-z_]\w*)+|[./~].*[./].*|.*(://|\$\{|\{\{).*", word[:256])
-        if looks_random(word) and not (named and len(word) < 60) and not _PAGING.search(before):
+        if (
+            looks_random(word)
+            and not (named and len(word) < 60)
+            and not _PAGING.search(before + text[match.start() : match.start() + 5])
+        ):
             yield Hit("password" if match.group(1) else "secret", start, start + len(word))
 
 
@@ -131,8 +137,8 @@ def _find_private_keys(data: bytes, text: str) -> Iterator[Hit]:
             line = text[start:end]
             if forwards and not spans and number < 5 and _KEY_HEADER.search(line):
                 continue
-            body = _KEY_LINE.search(line)
-            full = body and len(body[1]) >= 40
+            full = _FULL_KEY_LINE.search(line)
+            body = full or _LAST_KEY_LINE.search(line)
             last = bool(spans) if forwards else number == 0  # only a key's last line is short
             if not body or not (full or (last and re.fullmatch(r"""[\s\d:|+"'-]*|\S+[:-]""", line[: body.start()]))):
                 break

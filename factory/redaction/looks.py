@@ -12,7 +12,7 @@ SECRET_NAME = re.compile(f"(?i)(?:{SECRET_NAMES}|authorization)$")
 _COMMON = re.compile(r"[A-Z]?[a-z]{1,11}|[A-Z]{1,11}|\d{1,7}")
 _STOCK = re.compile(r"(?i)(sk-)?(not?[-_ ](needed|used|key.*)|lm-studio|change[-_]?me|x+|\*+|your[-_ ][a-z_ -]+|<.*>)")
 _SAMPLE = re.compile(
-    r"(?i)example|sample|dummy|fake|mock|test|your|change.?(me|this|it)|placeholder|redacted|xxxx|\*\*\*|\.\.\."
+    r"(?i)example|sample|dummy|fake|mock|test|your|change.?(?:me|this|it)|placeholder|redacted|xxxx|\*\*\*|\.\.\."
     r"|12345|abcdef|00000|aaaaa|deadbeef|foobar"
 )
 _GENERIC = re.compile(
@@ -32,8 +32,9 @@ def is_distinctive(value: str) -> bool:
 
 
 def is_sample(value: str) -> bool:
-    # A long random key holds a short word now and then, so there the words must be a fair share.
-    return sum(len(match[0]) for match in _SAMPLE.finditer(value)) * 12 > min(len(value), 72)
+    # A random key spells a short word now and then, so words must be in an ordinary case and a fair share of it.
+    words = [word for word in _SAMPLE.findall(value) if word[1:] in (word[1:].lower(), word.upper()[1:])]
+    return sum(map(len, words)) * 12 > min(len(value), 72)
 
 
 def looks_random(value: str) -> bool:

@@ -37,9 +37,10 @@ def scan(text: str, known: Known, *, known_only: bool = False) -> list[Hit]:
 
 def _guess(text: str) -> list[Hit]:
     data = text.encode("ascii", "replace").replace(b"\0", b" ")  # a byte for each character, so offsets agree
-    blanked = _COLOURS.sub(lambda match: b" " * len(match[0]), data).translate(_BLANK)
+    plain = _COLOURS.sub(lambda match: b" " * len(match[0]), data)
+    blanked = plain.translate(_BLANK) + b" "
     vendors = load_vendors()
-    return [*find_prefixed(blanked), *vendors.find(data), *vendors.find(blanked + b" "), *find_by_context(data)]
+    return [*find_prefixed(plain), *vendors.find(data), *vendors.find(blanked), *find_by_context(data)]
 
 
 def _through_decodings(text: str, find: Callable[[str], list[Hit]], depth: int) -> list[Hit]:
