@@ -128,7 +128,7 @@ class Tmux:
         self._program = self._program or await asyncio.to_thread(require, "tmux")
         words = [word for command in commands for word in (";", *command)][1:]
         client = await asyncio.create_subprocess_exec(
-            *(self._program, "-u", *flags, "-S", self._project.workers_socket, *words),
+            *(str(self._program), "-u", *flags, "-S", str(self._project.workers_socket), *words),
             stdin=asyncio.subprocess.DEVNULL,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.STDOUT,

@@ -51,7 +51,7 @@ async def test_a_task_is_done_through_the_proxy_in_each_format(bench, api, provi
     assert (first.api, first.model, first.messages[-1].text) == (api, model, "/new totals")
     assert "made-up-provider-key" in str(first.headers)
     assert "tester's worker" in first.system and "Written after" in first.system and "folder above" not in first.system
-    assert len(first.raw) < 7000
+    assert len(first.raw) < 6000
     assert spec.conversation.stat().st_mode & 0o777 == 0o600
     assert spec.conversation.parent.stat().st_mode & 0o777 == 0o700
     entries = read_conversation(spec.conversation, 10)

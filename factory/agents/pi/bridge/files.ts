@@ -66,6 +66,8 @@ export function guardFiles(pi: ExtensionAPI, library: Pi, setup: Setup): void {
 
   // Read at each run: pi starts ahead of need, before the folder holds the task's files.
   pi.on("before_agent_start", ({ systemPromptOptions }) => {
+    // In place of a guide to pi's own manual, which would be a quarter of the first request.
+    systemPromptOptions.sections.docs = "The project's own documents are in its folder.";
     systemPromptOptions.contextFiles = library
       .loadProjectContextFiles({ cwd: folder, agentDir: folder })
       .filter((file) => !isOutside(relative(folder, followLinks(file.path))));

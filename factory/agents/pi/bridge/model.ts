@@ -1,10 +1,9 @@
 /** Points pi at the relay, with what its catalogue knows of the model. */
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { findPackageJSON } from "node:module";
 import { dirname, join } from "node:path";
 import type { ExtensionContext, ProviderConfig } from "@earendil-works/pi-coding-agent";
-import { listen } from "./relay.ts";
+import { createServer, listen } from "./relay.ts";
 import type { Route, Setup } from "./setup.ts";
 
 type Model = NonNullable<ExtensionContext["model"]>;

@@ -1,10 +1,13 @@
 /** A loopback port that leads to the proxy's socket, so pi's address outlives the engine and needs no network. */
 import { once } from "node:events";
-import { createServer, type IncomingMessage, request, type Server, type ServerResponse } from "node:http";
+import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { pipeline } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { REDIAL_MS } from "./link.ts";
+
+// An `import` would also load Node's own fetch client, which pi replaces.
+export const { createServer, request } = process.getBuiltinModule("node:http");
 
 export async function listen(server: Server): Promise<string> {
   await once(server.listen(0, "127.0.0.1"), "listening");
