@@ -27,9 +27,7 @@ ASIDE = re.compile(
     r"|success criteria|acceptance criteria|definition of done|done|completed|won't do",
     re.IGNORECASE,
 )
-GENERIC = re.compile(
-    r"(?:the |my |project |implementation )?(?:plan|tasks?|task list|to[- ]?dos?|steps|phases|checklist)", re.I
-)
+GENERIC = re.compile(r"(?i)(?:the |my |project |implementation )?(?:plan|tasks?|task list|to[- ]?dos?|steps|phases)")
 NOTHING = re.compile(r"(?:none|nothing|n/a|[-–—]|\[\])?\.?", re.IGNORECASE)
 
 # A name with a question mark is also everyday English: its line is a field only if the value fits.

@@ -90,6 +90,8 @@ def _promote(node: Node, following: Node | None, headings: list[Node]) -> None:
     marked = [heading for heading in headings if heading.raw.lstrip().startswith("#")]
     in_task = any(TASK_ID.match(unwrap(heading.text)) for heading in marked)
     underline = following.text if following and following.kind == "rule" and not following.gap else ""
+    if read_field(node.text) and not node.gap and headings[-1].level >= 3:
+        return  # a task's own "phase:"
     if PHASE.fullmatch(text):
         if not (in_task and any(heading.level == 2 and not TASK_ID.match(heading.text) for heading in marked)):
             node.kind, node.level = "heading", _PHASE_LEVEL

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from factory.plans import fields
 from factory.plans.draft import Draft, Roles, field_of, read_draft, unquote
@@ -106,7 +107,7 @@ class Sections:
 
     def _list(self, nodes: list[Node], place: _Place, top: bool, remarks: bool) -> _Place:
         """Reads what stands directly under a heading. Returns the place for the headings below it."""
-        labels = {node.line for node, after in zip(nodes, nodes[1:], strict=False) if _is_label(node, after)}
+        labels = {node.line for node, after in pairwise(nodes) if _is_label(node, after)}
         names = [node for node in nodes if node.line in labels and not _is_aside(node) and not _is_generic(node)]
         here, aside, index = place, False, 0
         while index < len(nodes):
@@ -226,7 +227,8 @@ def _holds_tasks(heading: Node) -> bool:
 
 def _is_task_heading(heading: Node) -> bool:
     """It says so itself, with an id or with a field above any list."""
-    if _has_id(heading):
+    first = field_of(heading.children[0]) if heading.children else None
+    if _has_id(heading) or (first and first.name == "id"):
         return True
     if _holds_tasks(heading) or _is_generic(heading):
         return False

@@ -22,10 +22,11 @@ def write_plan(plan: Plan) -> str:
     headed = len(set(names)) == len(names) and all(map(_is_plain_heading, names if names[:1] != [""] else names[1:]))
     phase = ""
     for task in plan.tasks:
+        heading = ""
         if headed and task.phase != phase:
             phase = task.phase
-            blocks.append(f"## {phase}")
-        blocks.append(_write_task(task, phase))
+            heading = f"## {phase}\n"
+        blocks.append(heading + _write_task(task, phase))
     return "\n\n".join(blocks) + "\n"
 
 

@@ -62,6 +62,8 @@ def _check(value: object, kind: Any, key: Key, root: type[Struct]) -> None:
         for part, item in value.items():
             if part not in fields:
                 advice = _home_of(part, root) or did_you_mean(part, fields) or f" Known here: {', '.join(fields)}."
+                if part[:1].isdigit():
+                    advice = f' A name with a dot goes in quotes: "{key[-1]}.{part}".' if key else advice
                 raise BadKey((*key, part), f'there is no setting "{".".join((*key, part))}".{advice}')
             _check(item, fields[part].type, (*key, part), root)
         for field in fields.values():

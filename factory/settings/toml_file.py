@@ -4,11 +4,12 @@ No error repeats a value from the file, since it may be a key in the wrong place
 """
 
 import fcntl
+import json
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -94,35 +95,69 @@ def edit(text: str, path: Path, changes: Mapping[str, object]) -> str:
     """The text with dotted keys set, or removed by None. A part that holds a dot goes in double quotes."""
     import tomlkit
 
-    parse(text, path)
+    expected = parse(text, path)
     document = tomlkit.parse(text.replace("\r\n", "\n"))
     for dotted, value in changes.items():
-        if not re.fullmatch(r'(?:"[^"]+"|[^."]+)(?:\.(?:"[^"]+"|[^."]+))*', dotted):
+        if not re.fullmatch(r'(?:"[^"]+"|[^."]+)(?:\.(?:"[^"]+"|[^."]+)){0,7}', dotted):
             raise BadInput(f'"{dotted}" is not a key such as roles.developer.model.')
-        *parents, last = (part.strip('"') for part in re.findall(r'"[^"]+"|[^."]+', dotted))
-        table: Any = document
-        for depth, part in enumerate(parents, 1):
-            part = _spelling(part, table) if depth == 2 and parents[0] == "roles" else part
-            if part not in table and value is not None:
-                inline = isinstance(table, tomlkit.items.InlineTable)
-                table[part] = tomlkit.inline_table() if inline else tomlkit.table(depth < len(parents))
-            table = table.get(part, {})
-            if not isinstance(table, Mapping):
-                raise BadInput(f"{dotted} cannot be set, as {part} is not a table.")
-        last = _spelling(last, table) if parents == ["roles"] else last
-        if value is None:
-            table.pop(last, None)
-            continue
+        key = [part.strip('"') for part in re.findall(r'"[^"]+"|[^."]+', dotted)]
+        if key[0] == "roles" and key[1:] and isinstance(expected.get("roles"), dict):
+            key[1] = _spelling(key[1], expected["roles"])
         try:
-            plain = _without_none(msgspec.to_builtins(value))
-            lines = isinstance(plain, str) and "\n" in plain and "\r" not in plain and not plain.startswith("\n")
-            table[last] = tomlkit.string(plain, multiline=True) if lines else plain
+            plain = _without_none(msgspec.json.decode(msgspec.json.encode(value)))
+            if plain is None and value is not None:
+                raise ValueError  # JSON turns infinity into null, which would remove the key
+            _put(expected, key, plain, lambda value, *_: value)
+            _put(document, key, plain, _item)
         except (TypeError, ValueError):
             raise BadInput(f"{dotted} cannot hold that value.") from None
     edited = tomlkit.dumps(document)
-    if len(edited.encode(errors="replace")) > MAX_BYTES or re.search("[\ud800-\udfff]", edited):
-        raise BadInput(f"{path} must stay valid text of at most 1 MB.")
-    return edited.replace("\n", "\r\n") if "\r\n" in text else edited
+    if len(edited.encode()) > MAX_BYTES:
+        raise BadInput(f"{path} would be over the limit of 1 MB.")
+    # tomlkit leaves no blank line where it adds a table above another, and can misplace one among dotted keys.
+    for candidate in (re.sub(r"(?m)^([^#\n].*\n)(?=\[[\w.-]+\]$)", r"\1\n", edited), edited):
+        with suppress(tomllib.TOMLDecodeError):
+            if _filled(tomllib.loads(candidate)) == _filled(expected):
+                return candidate.replace("\n", "\r\n") if "\r\n" in text else candidate
+    raise BadInput(f"{path}: this change does not fit the file's layout. Make it in an editor.")
+
+
+def _put(table: Any, key: list[str], value: Any, make: Callable[[Any, Any, int], Any]) -> None:
+    for depth, part in enumerate(key, 1):
+        if not isinstance(table, MutableMapping):
+            raise TypeError
+        if depth < len(key) and part in table:
+            table = table[part]
+            continue
+        if value is not None:
+            for inner in reversed(key[depth:]):
+                value = {inner: value}
+            table[part] = make(value, table, depth)
+        elif depth == len(key):
+            table.pop(part, None)
+        return
+
+
+def _item(value: Any, parent: Any, depth: int) -> Any:
+    """Tables get headers down to [roles.NAME], and are inline below that."""
+    import tomlkit
+
+    if isinstance(value, dict):
+        headed = depth <= 2 and not isinstance(parent, tomlkit.items.InlineTable)
+        table = tomlkit.table() if headed else tomlkit.inline_table()
+        for key, inner in value.items():
+            table[key] = _item(inner, table, depth + 1)
+        return table
+    if isinstance(value, str) and value.find("\n") > 0 and value.replace("\n", "").isprintable():
+        return tomlkit.string(value, multiline=True)
+    # JSON's strings and lists are valid TOML 1.0, where tomlkit's own escapes may not be.
+    return tomlkit.value(json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f"))
+
+
+def _filled(table: dict[str, Any]) -> dict[str, Any]:
+    """Without empty tables, which vanish along with their last dotted key."""
+    inner = {key: _filled(value) if isinstance(value, dict) else value for key, value in table.items()}
+    return {key: value for key, value in inner.items() if value != {}}
 
 
 def _without_none(value: Any) -> Any:
