@@ -108,6 +108,7 @@ async def _set_up(request: ReviewRequest, scratch: Path, code: list[str]) -> lis
     background = "\n".join(
         [task.title, task.description, *(f"- {text}" for text in task.criteria), request.role.prompt]
     )
+    background = background.replace("ocr_user_background>", "ocr_user_background >")  # a tag that it reserves
     (scratch / "task.md").write_text(clip(background, 6000), errors="replace")
     options = {
         "repo": scratch / "tree",

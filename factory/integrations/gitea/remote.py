@@ -73,7 +73,7 @@ async def fetch(folder: Path, remote: Remote, token: str, branch: str) -> str | 
 
 
 async def push(folder: Path, remote: Remote, token: str, commit: str, branch: str, *, replace: bool = False) -> None:
-    """Put the branch at `commit`. With `replace`, as after a rebase, our own last push may be dropped; no one else's."""
+    """Put the branch at `commit`. With `replace`, as after a rebase, our own push may be dropped, never another."""
     if not commit:
         raise ValueError("An empty commit would delete the branch.")
     options = ["--no-follow-tags", "--no-signed", "--recurse-submodules=no"]

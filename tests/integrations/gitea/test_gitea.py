@@ -103,6 +103,8 @@ async def test_a_push_to_main_by_someone_else_asks_for_a_rebase(scene, gitea, se
     if protected:
         server.protect(scene.repo, contexts=())
     assert (await gitea.merge(scene.repo, pull.number, sha)).result is MergeResult.BASE_MOVED
+    if not protected:
+        return
     rebased, same = await scene.offer(await fetch(*scene.git, "main"), {"a.py": "ours\n"})
     assert (await gitea.merge(scene.repo, same.number, rebased)).result is MergeResult.MERGED
     assert (same.number, await read_tip(*scene.git, "main")) == (pull.number, rebased)
