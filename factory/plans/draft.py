@@ -8,8 +8,9 @@ from typing import NamedTuple
 from factory.plans import fields
 from factory.plans.fields import Field, read_field, read_value, unwrap
 from factory.plans.outline import Node, as_written
-from factory.plans.validation import LineFault, quoted
+from factory.plans.validation import MAX_TASKS, LineFault, quoted
 
+MAX_CHECK = 100_000  # characters; about what one argument to a shell can hold
 _PRIORITIES = {"urgent": 2, "critical": 2, "high": 1, "medium": 0, "normal": 0, "low": -1}
 Roles = Mapping[str, str]  # a role's name in `role_key` form, to the name itself
 
@@ -176,6 +177,8 @@ def _add_check(draft: Draft, command: str) -> None:
 
 def _set(draft: Draft, found: Field, line: int, roles: Roles, raw: str, in_title: bool = False) -> bool:
     """False if the line is only text."""
+    if len(draft.needs) > MAX_TASKS or len(draft.check) > MAX_CHECK:
+        raise LineFault(line, "This task has too many after or check lines.")
     value = read_value(found.value)
     empty = fields.NOTHING.fullmatch(found.value)
     match found.name:

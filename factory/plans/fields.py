@@ -93,7 +93,7 @@ def unwrap(text: str) -> str:
 
 def bare(text: str) -> str:
     """A heading or label without bold, emoji or a final colon, to compare with known names."""
-    return re.sub(r"^\W+", "", unwrap(text).rstrip(": "))
+    return re.sub(r'^[^\w"]+', "", unwrap(text).rstrip(": "))
 
 
 def exact(value: str) -> str | None:

@@ -26,6 +26,7 @@ _ITEM = re.compile(
         (?P<box>\[\s?[xX✓✔]?\s?\](?!\()|[☐☑☒✅✓✔]\ufe0f?)? \s* (?P<text>.*)""",
     re.VERBOSE,
 )
+PASTED = re.compile(r"[\u00a0\u202f]|\x1b\[[\d;]*m")  # no-break spaces and colour codes
 _FENCE = re.compile(r"(`{3,})[^`]*|(~{3,}).*")
 _RULE = re.compile(r"[-*_=][-*_= ]{2,}|[-*+•]")
 
@@ -121,7 +122,7 @@ def scan(text: str) -> Iterator[Node]:
     margin = min((_indent(lines[index]) for index in filled if first <= index <= last), default=0)
     index, gap = first, 0
     while index <= last:
-        raw = lines[index].rstrip()
+        raw = PASTED.sub(lambda found: "" if found[0][0] == "\x1b" else " ", lines[index]).rstrip()
         text = raw.lstrip("\u200b\ufeff").lstrip()
         node = Node("text", index + 1, raw, text, _indent(raw) - margin, gap)
         end = _end_of_verbatim(text, lines, index, last, index == first)

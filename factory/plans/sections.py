@@ -12,6 +12,7 @@ from factory.plans.outline import Node, as_written
 from factory.plans.tables import rows_as_items
 from factory.plans.validation import MAX_TASKS, LineFault
 
+_REMARK = re.compile(r"(?i).*notes?|goals?|objectives?|context|risks|out of scope|.*criteria|.*done|completed")
 _TASK_FIELDS = ("role", "after", "files", "check", "criteria", "id")
 
 
@@ -107,13 +108,16 @@ class Sections:
 
     def _list(self, nodes: list[Node], place: _Place, top: bool, remarks: bool) -> _Place:
         """Reads what stands directly under a heading. Returns the place for the headings below it."""
-        labels = {node.line for node, after in pairwise(nodes) if _is_label(node, after)}
+        numbered = any(node.number or (node.kind == "item" and _has_id(node)) for node in nodes)
+        labels = {node.line for node, after in pairwise(nodes) if _is_label(node, after, numbered)}
         names = [node for node in nodes if node.line in labels and not _is_aside(node) and not _is_generic(node)]
         here, aside, index = place, False, 0
         while index < len(nodes):
             node, found = nodes[index], field_of(nodes[index])
             index += 1
             is_text = node.kind == "text"
+            if aside and node.kind == "item" and _starts_another_list(nodes[index - 2], node):
+                aside = False
             if node.line in labels:
                 aside = _is_aside(node)
                 name = unwrap(node.text).rstrip(": ")
@@ -170,6 +174,11 @@ def _end_of_task(nodes: list[Node], start: int, labels: set[int], plain_lines: b
     return end
 
 
+def _starts_another_list(before: Node, item: Node) -> bool:
+    styles = [(bool(node.number), node.ticked is None) for node in (before, item)]
+    return _has_id(item) or (before.kind == "item" and styles[0] != styles[1])
+
+
 def _is_title(heading: Node, siblings: list[Node]) -> bool:
     if heading.level != 1 or _is_structure(heading):
         return False
@@ -203,12 +212,13 @@ def _is_structure(heading: Node) -> bool:
     return _has_id(heading) or (bool(PHASE.fullmatch(bare(heading.text))) and not heading.raw.startswith("####"))
 
 
-def _is_label(node: Node, following: Node) -> bool:
+def _is_label(node: Node, following: Node, numbered: bool) -> bool:
     """A line such as "Backend:" or "**Backend**" above a list."""
     if node.kind != "text" or following.kind != "item" or len(node.text) > 80:
         return False
     found = field_of(node)
-    if found and found.name in _TASK_FIELDS and not (node.gap and _is_aside(node)):
+    # Apart from a bulleted list, "Acceptance criteria:" speaks of the whole plan.
+    if found and found.name in _TASK_FIELDS and (numbered or not node.gap or not _is_aside(node)):
         return False
     return unwrap(node.text).endswith(":") or bool(re.fullmatch(r"\*\*[^*]+\*\*", node.text))
 
@@ -247,16 +257,19 @@ def _has_subheadings(heading: Node) -> bool:
 
 def _task_headings(headings: list[Node], expected: bool) -> set[int]:
     """The lines of those that are tasks. Siblings are judged together, since people keep to one style."""
-    certain = {node.line for node in headings if _is_task_heading(node) and not _is_aside(node)}
+    certain = {node.line for node in headings if _is_task_heading(node) and (node.level >= 3 or not _is_aside(node))}
     open_ = [node for node in headings if node.line not in certain and not _holds_tasks(node) and not _is_generic(node)]
-    if expected:  # inside a phase, "### Summary" may well be a task; "### Notes" is not
+    if expected:
+        # Among tasks that have no ids, "### Introduction" is one more thing to write.
+        unmarked = not any(_has_id(node) or _is_generic(node) for node in headings) and not all(
+            map(_is_aside, headings)
+        )
         return certain | {
             node.line
             for node in open_
-            if not re.fullmatch("notes?", bare(node.text), re.IGNORECASE)
-            and not (_is_aside(node) and node.children)
-            and (node.level >= 3 or _is_prose(node) or bool(certain))
-            and ((node.level <= 3 and bool(certain)) or not _has_subheadings(node))
+            if not _is_aside(node) or (unmarked and node.level >= 3 and not _REMARK.fullmatch(bare(node.text)))
+            if node.level >= 3 or _is_prose(node) or certain
+            if (node.level <= 3 and certain) or not _has_subheadings(node)
         }
     leaves = [node for node in open_ if not _is_aside(node) and not _has_subheadings(node)]
     levels = {node.level for node in headings if node.line in certain}

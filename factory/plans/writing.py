@@ -8,7 +8,7 @@ import msgspec
 from factory.model.plan import DEFAULT_ROLE, Plan, PlannedTask
 from factory.plans import fields
 from factory.plans.draft import field_of, unquote
-from factory.plans.outline import Node, scan
+from factory.plans.outline import PASTED, Node, scan
 from factory.plans.validation import LineFault
 
 
@@ -56,7 +56,7 @@ def _write_task(task: PlannedTask, phase: str) -> str:
 
 
 def _json(value: object) -> str:
-    return msgspec.json.encode(value).decode()
+    return PASTED.sub(lambda found: f"\\u{ord(found[0]):04x}", msgspec.json.encode(value).decode())
 
 
 def _is_line(text: str) -> bool:
@@ -79,7 +79,8 @@ def _is_plain_heading(text: str) -> bool:
 
 def _free_text(text: str, name: str) -> str:
     lines = text.split("\n")
-    if text != text.strip() or "\r" in text or any(line != line.rstrip() for line in lines):
+    invisible = PASTED.search(text) or re.search("[\r\u200b\ufeff]", text)
+    if invisible or text != text.strip() or any(line != line.rstrip() for line in lines):
         return f"{name}: {_json(text)}"
     try:
         nodes = list(scan(f".\n{text}"))  # not first, where a fence or a rule means more
@@ -93,6 +94,6 @@ def _is_plain_line(node: Node, in_task: bool) -> bool:
     if node.kind in ("heading", "rule") or node.ticked is not None or field_of(node) or not node.text:
         return False
     text = fields.unwrap(node.text)
-    if fields.PHASE.fullmatch(text) or fields.TASK_ID.match(text) or re.search("[\u200b\ufeff]", node.raw):
+    if fields.PHASE.fullmatch(text) or fields.TASK_ID.match(text):
         return False
     return in_task or (node.kind != "item" and not node.text.startswith("|"))

@@ -96,6 +96,9 @@ def _keep_edit(project: Project) -> None:
 
 def _settings(data: dict[str, Any]) -> Settings:
     written = convert(data, Settings)
+    for command in ("check", "setup"):
+        if "\u00a0" in getattr(written.project, command):
+            raise BadKey(("project", command), f"project.{command} holds a no-break space. Type its spaces again.")
     roles = {name: _defaults(name) for name in STANDING_ROLES}
     seen = set()
     for typed, role in written.roles.items():

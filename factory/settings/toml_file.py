@@ -73,14 +73,14 @@ def located(text: str, path: Path) -> Iterator[None]:
 def _line_of(key: Key, text: str) -> int:
     """tomllib keeps no positions, so find the last mention of the key before which it is not yet set."""
     lines, found = text.split("\n"), 1
-    mentions = [index for index, line in enumerate(lines) if key[-1].lower() in line.lower()]
+    mentions = [index for index, line in enumerate(lines) if key[-1] in line]
     for index in mentions[:200]:
         try:
             value: Any = tomllib.loads("\n".join([*lines[:index], ""]))
         except tomllib.TOMLDecodeError:
             continue  # inside a value of several lines
         for part in key:
-            value = value.get(_spelling(part, value)) if isinstance(value, dict) else None
+            value = value.get(part) if isinstance(value, dict) else None
         if value is not None:
             break
         found = index + 1

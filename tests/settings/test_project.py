@@ -69,7 +69,7 @@ def test_an_edit_of_the_same_size_is_seen_at_once(project):
         ("workers = 2", 1, "belongs under [project]"),
         ("[role.qa]", 1, 'Did you mean "roles"?'),
         ("\n[roles.develper]\nmay_merge = false", 2, 'Did you mean "developer"?'),
-        ("[roles.qa]\n[roles.QA]", 1, "two blocks"),
+        ("[roles.qa]\n[roles.QA]", 2, "two blocks"),
         ('[roles."a/b"]', 1, "must start with a letter"),
         ("[project]\nworkers = 0", 2, "a whole number from 1 to 64"),
         ("[project]\ndaily_cap = nan", 2, "a number from 0"),
@@ -77,12 +77,13 @@ def test_an_edit_of_the_same_size_is_seen_at_once(project):
         ("[roles.qa.tools.lint]\ndescription = 'x'", 1, "needs command"),
         ("[project]\r\ncheck = pytest\r\n", 2, "Text goes in quotes"),
         ("[project]\ncheck = “pytest”", 2, "straight quotes"),
+        ("[project]\ncheck = 'pytest\u00a0-q'", 2, "no-break space"),
         (b"[project]\n# caf\xe9", 2, "UTF-8"),
     ],
 )
 def test_a_fault_is_named_with_file_and_line(project, text, line, cause):
     write(project, text)
-    with pytest.raises(BadInput, match=rf"settings.toml:{'[12]' if 'two' in cause else line}: .*{re.escape(cause)}"):
+    with pytest.raises(BadInput, match=rf"settings.toml:{line}: .*{re.escape(cause)}"):
         load_settings(project)
 
 
