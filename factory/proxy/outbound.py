@@ -1,4 +1,4 @@
-"""Turns a caller's request body into the one that may leave. It takes CPU time, so it runs off the event loop."""
+"""Turns a caller's request body into the one that may leave."""
 
 import gzip
 import io

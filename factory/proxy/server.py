@@ -23,6 +23,7 @@ from factory.redaction.redactor import Redactor
 _PATIENCE = aiohttp.ClientTimeout(total=None, sock_connect=30, sock_read=900)
 _STALE_THINKING = re.compile(rb"(?is)thinking.{0,200}(signature|modified)|signature.{0,200}thinking")
 _ACCOUNTS = 1024
+_SMALL = 32 << 10  # checking this much takes about as long as handing it to a thread
 
 
 class Proxy:
@@ -92,7 +93,8 @@ class Proxy:
             return prepare(raw, encoding, model, grant, self._redactor, history), self._redactor.value(passed)
 
         while True:
-            sent, headers = await asyncio.to_thread(check)
+            quick = self._redactor.is_warm and encoding == "identity" and len(raw) <= _SMALL
+            sent, headers = check() if quick else await asyncio.to_thread(check)
             relay = Relay(grant, sent, history, self._redactor, self._report)
             try:
                 answer = await self._session.post(
@@ -136,7 +138,8 @@ class Proxy:
 
 
 async def _read(request: web.BaseRequest) -> bytes:
-    chunks, size = [], 0
+    chunks: list[bytes] = []
+    size = 0
     while max(size, request.content_length or 0) <= MAX_BODY:
         if not (chunk := await request.content.readany()):
             return b"".join(chunks)

@@ -41,6 +41,7 @@ _ASSIGNED = re2.compile(
 )
 _VALUE = re.compile(r""""([^\s"\\]+)"|'([^\s'\\]+)'|["']?([^\s"'`\\<]+)""")
 _BARE_KEY = re.compile(r"[\w+/.~-]+=*")
+_NAME_OR_PATH = re.compile(r"[A-Za-z_$][\w$]*(\.[A-Za-z_]\w*)+|([.~]+|/[a-z]{3,}|/Users)/.*|.*(://|\$\{|\{\{).*")
 _VARIABLE = re.compile(r"(?<![\w.])[A-Z0-9_]+$")
 _LINE_OF_SETTINGS = re.compile(r"(?:^|\n)[ \t\d:+-]*[\w.-]*$")
 _PAGING = re.compile(r"(?i)(page|next|continuation|sync|cancel|idempotency|client|change|public.?key)[_-]?token$")
@@ -109,12 +110,8 @@ def _find_assigned(data: bytes, text: str) -> Iterator[Hit]:
         bare = _BARE_KEY.match(word)
         if not (match.group(1) and group < 3):  # only a quoted password may hold any character
             word = bare[0] if bare and word[bare.end() : bare.end() + 1] not in ("(", "[") else ""
-        named = re.fullmatch(r"[A-Za-z_$][\w$]*(\.[A-Za-z_]\w*)+|[./~].*[./].*|.*(://|\$\{|\{\{).*", word[:256])
-        if (
-            looks_random(word)
-            and not (named and len(word) < 60)
-            and not _PAGING.search(before + text[match.start() : match.start() + 5])
-        ):
+        named = len(word) < 60 and _NAME_OR_PATH.fullmatch(word)
+        if looks_random(word) and not named and not _PAGING.search(before + text[match.start() : match.start() + 5]):
             yield Hit("password" if match.group(1) else "secret", start, start + len(word))
 
 

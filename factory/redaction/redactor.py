@@ -51,6 +51,7 @@ class _Memory:
         self.recent: dict[str | bytes, str] = {}
         self.older: dict[str | bytes, str] = {}
         self.size = 0
+        self.warm = False
 
 
 class Redactor:
@@ -66,6 +67,11 @@ class Redactor:
     def generation(self) -> int:
         """Rises whenever something is learnt, which may change how earlier text is redacted."""
         return len(self._memory.values)
+
+    @property
+    def is_warm(self) -> bool:
+        """Whether the next scan has nothing to load or build first."""
+        return self._memory.warm
 
     def learn(self, known: Mapping[str, str]) -> bool:
         """Whether any value was new. Those too short or common to tell from prose are left to the other layers."""
@@ -128,7 +134,9 @@ class Redactor:
 
         known = memory.known = memory.known or Known(memory.values)
         masked = PLACEHOLDER.sub(lambda match: "\x7f" * len(match[0]), text)
-        return [part for hit in merge(scan(masked, known, known_only=known_only)) for part in _trim(hit, text)]
+        hits = merge(scan(masked, known, known_only=known_only))
+        memory.warm |= not known_only
+        return [part for hit in hits for part in _trim(hit, text)]
 
     def _replace(self, text: str, memory: _Memory) -> str:
         result = ""

@@ -15,6 +15,8 @@ _POSITIONAL = re.compile("credential-uri|connection-string|curl-auth|password|se
 # Kingfisher hides the second half of a pair. Some of those are the secret half.
 _SECRET_HALF = re.compile("secret-access-key|api-secret|passphrase|security-token")
 _KEY_BODY = re.compile("[A-Za-z0-9+/]{40}")
+# Some rules take quadratic time, so a long text is scanned in windows.
+_WINDOW, _OVERLAP = 64 << 10, 8 << 10
 
 
 class Vendors:
@@ -26,6 +28,10 @@ class Vendors:
 
     def find(self, data: bytes) -> Iterator[Hit]:
         """`data` is ASCII without NULs: anything else may be taken for UTF-16, which shifts the offsets."""
+        for at in range(0, max(1, len(data) - _OVERLAP), _WINDOW - _OVERLAP):
+            yield from (Hit(hit.kind, at + hit.start, at + hit.end) for hit in self._scan(data[at : at + _WINDOW]))
+
+    def _scan(self, data: bytes) -> Iterator[Hit]:
         findings = self._scanner.scan(data)
         paired = any(finding.visible for finding in findings)
         for finding in findings:

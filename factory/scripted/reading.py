@@ -63,7 +63,8 @@ def _responses(body: Json) -> Iterator[Message | str]:
     yield body.get("instructions") or ""
     items = body.get("input", ())
     messages: list[Message] = []
-    for item in [{"role": "user", "content": items}] if isinstance(items, str) else items:
+    listed: list[Json] = [{"role": "user", "content": items}] if isinstance(items, str) else items
+    for item in listed:
         if item.get("type") == "function_call":
             turn = messages.pop() if messages and messages[-1].role == "assistant" else Message("assistant")
             call = Call(item["name"], json.loads(item["arguments"]))

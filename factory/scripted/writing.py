@@ -148,7 +148,7 @@ class Anthropic(Answer):
 
     def events(self) -> Iterator[Json | str]:
         whole = self.whole()
-        begun = {"content": [], "stop_reason": None, "usage": {"input_tokens": self.input, "output_tokens": 1}}
+        begun: Json = {"content": [], "stop_reason": None, "usage": {"input_tokens": self.input, "output_tokens": 1}}
         yield {"type": "message_start", "message": whole | begun}
         for index, block in enumerate(whole["content"]):
             empty: Json = {"text": ""}

@@ -91,6 +91,11 @@ def test_a_known_key_is_removed_when_cut_short_or_wrapped_by_a_terminal():
     assert not leaks(PROVIDER, redactor.text("\n".join(textwrap.wrap(PROVIDER.secret, 15))))
 
 
+def test_no_key_is_lost_between_the_windows_of_a_long_text():
+    line = f"{KEYS['sendgrid'].text} " + "word " * 6
+    assert len(redactor.find(line * 1500)) == 1500
+
+
 def test_an_unregistered_key_in_base64_is_removed():
     encoded = base64.b64encode(f"token: {KEYS['github'].text}\n".encode()).decode()
     assert PLACEHOLDER.fullmatch(redactor.text(encoded))

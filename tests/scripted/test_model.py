@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -21,13 +20,12 @@ def test_real_pi_follows_a_script_in_every_format(api, tmp_path):
     with ScriptedModel(lambda _: replies.pop(0)) as model:
         provider = {"baseUrl": model.base_url(api), "api": api, "apiKey": "none", "models": [{"id": "m"}]}
         (tmp_path / "models.json").write_text(json.dumps({"providers": {"scripted": provider}}))
-        pi = install.require("pi")
-        path = os.pathsep.join([*map(str, install.path_entries()), os.environ["PATH"]])
+        pi = [install.require("node"), install.require("pi")]
         output = subprocess.check_output(
-            [pi, "--mode", "json", "--no-session", "--no-extensions", "--model", "scripted/m", "Read the note."],
+            [*pi, "--mode", "json", "--no-session", "--no-extensions", "--model", "scripted/m", "Read the note."],
             cwd=tmp_path,
             stdin=subprocess.DEVNULL,
-            env={"PATH": path, "HOME": str(tmp_path), "PI_CODING_AGENT_DIR": str(tmp_path), "PI_OFFLINE": "1"},
+            env={"HOME": str(tmp_path), "PI_CODING_AGENT_DIR": str(tmp_path), "PI_OFFLINE": "1"},
         )
 
     last = model.requests[-1]
