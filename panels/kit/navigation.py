@@ -1,0 +1,127 @@
+"""The keys that work in every panel."""
+
+from typing import TYPE_CHECKING, Any
+
+from layouts.pages import PAGES
+from panels.kit import mailbox
+from panels.kit.actions import Offer, action, key_name
+from panels.kit.dialogs import Choose, Confirm, Viewer
+from panels.kit.names import PAGE_OF
+from panels.kit.rows import BLANK, Row, cell, heading
+from panels.kit.theme import DARK, LIGHT, remember_theme
+
+if TYPE_CHECKING:
+    from panels.kit.panel import Panel
+
+PAGE_KEYS = " ".join(str(page.number) for page in PAGES)
+
+
+def keys_text(keys: tuple[str, ...]) -> str:
+    return f"{keys[0]}–{keys[-1]}" if " ".join(keys) == PAGE_KEYS else " ".join(map(key_name, keys))
+
+
+class Navigation:
+    TITLE = "Anywhere"
+
+    def __init__(self, panel: "Panel[Any]") -> None:
+        self.panel = panel
+
+    @action(PAGE_KEYS, "Go to a page", listed=False)
+    def show_page(self, number: str = "") -> None:
+        self.panel.steer("go", int(number or self.panel.last_key))
+
+    @action("i", "Go to the decisions")
+    def show_inbox(self) -> None:
+        self.panel.go("inbox")
+
+    @action("g", "Type a new goal")
+    def new_goal(self) -> None:
+        self.panel.go("overview", "goal")
+
+    @action("c", "Talk to the CEO")
+    def talk_to_ceo(self) -> None:
+        self.panel.go("ceo", "say")
+
+    @action("/", "Search the record")
+    def search(self) -> None:
+        self.panel.go("record", "search")
+
+    @action("tab", "The next section, then the next pane", listed=False)
+    def next_section(self) -> None:
+        panel, screen = self.panel, self.panel.screen
+        chain = screen.focus_chain
+        at_end = not chain or screen.focused is chain[-1]
+        screen.focus_next()
+        if at_end and not screen.is_modal and len(PAGE_OF[panel.NAME].slots) > 1:
+            panel.steer("focus_next")
+
+    @action("shift+tab", "The previous section", listed=False)
+    def previous_section(self) -> None:
+        self.panel.screen.focus_previous()
+
+    @action("escape", "Leave a text field, or back out", listed=False)
+    def leave_field(self) -> None:
+        panel = self.panel
+        panel.clear_notifications()
+        if panel.is_typing:
+            others = (widget for widget in panel.screen.focus_chain if not panel.takes_text(widget))
+            panel.screen.set_focus(next(others, None))
+
+    @action(":", "The command palette", listed=False)
+    def show_palette(self) -> None:
+        panel = self.panel
+        offers = sorted((offer for offer in panel.offers() if offer.action.listed), key=lambda o: bool(o.obstacle))
+        rows = [_palette_row(offer, str(number)) for number, offer in enumerate(offers)]
+        at = sum(not offer.obstacle for offer in offers)
+        rows[at:at] = [
+            Row([f"Go to {page.name}"], [(str(page.number), "accent")], key=page.name, value=page.number)
+            for page in PAGES
+        ]
+
+        async def chosen(choice: Offer | int) -> None:
+            if isinstance(choice, int):
+                self.show_page(str(choice))
+            else:
+                await panel.carry_out(choice)
+
+        panel.open(Choose("Commands", rows, "Type a command"), chosen)
+
+    @action("?", "Show the keys")
+    def show_help(self) -> None:
+        groups: dict[str, list[Row]] = {}
+        for offer in self.panel.offers():
+            if offer.action.keys:
+                title = offer.owner.TITLE if offer.owner in self.panel.shared_keys else "Here"  # type: ignore[attr-defined]
+                keys, tone = cell(keys_text(offer.action.keys), 12), "muted" if offer.obstacle else ""
+                row = Row([(keys, "accent"), (offer.action.label, tone)], wrap=True, indent=12)
+                groups.setdefault(title, []).append(row)
+        rows = [row for title, group in groups.items() for row in (heading(title), *group, BLANK)]
+        self.panel.open(Viewer("Keys", rows))
+
+    @action("", "Switch between light and dark")
+    def switch_theme(self) -> None:
+        self.panel.theme = LIGHT if self.panel.theme == DARK else DARK
+        remember_theme(self.panel.theme)
+        for name in PAGE_OF:
+            mailbox.wake(self.panel.project, name)
+
+    @action("", "Refresh the interface")
+    def refresh_interface(self) -> None:
+        self.panel.reload()
+        self.panel.steer("refresh")
+
+    @action("", "Reset the layout")
+    def reset_interface(self) -> None:
+        about = "Every pane starts afresh, the shell too. No task is disturbed."
+        self.panel.open(Confirm("Reset the layout?", about), lambda _: self.panel.steer("reset"))
+
+    @action("", "Close the interface (the work goes on)")
+    def close_interface(self) -> None:
+        about = "Every pane closes, the shell too. The work goes on, and `factory` brings you back."
+        self.panel.open(Confirm("Close the interface?", about), lambda _: self.panel.steer("close"))
+
+
+def _palette_row(offer: Offer, key: str) -> Row:
+    label, obstacle = offer.action.label, offer.obstacle
+    left = [(label, "muted"), (f"  {obstacle}", "muted italic")] if obstacle else [(label, "")]
+    return Row(left, [(keys_text(offer.action.keys[:1]), "accent")], key=key, value=offer)
