@@ -10,7 +10,7 @@ from layouts.keepers import Keeper
 from layouts.pages import HOME, PAGES, Page
 from layouts.session import PLACEHOLDER, Record, session_folder, write_record
 
-ATTEMPTS = 8
+ATTEMPTS = 12
 START_SECONDS = 20
 # The one slot that no line of panes gives: it is cut from the pane above it.
 CUT = "bottom-left"
@@ -57,14 +57,13 @@ class Arrangement:
 
     def refresh(self) -> None:
         """Restarts what has died and repaints the rest. A pane lost from a hidden page returns when that shows."""
-        view = self.driver.view()
         running = []
         for page in PAGES:
             held = self.record.pages.get(page.number, {})
             if PLACEHOLDER in held:
                 continue
             commands = self._find_commands(page)
-            if commands.keys() - held.keys() or not self.is_settled(page, view):
+            if commands.keys() - held.keys():
                 self.ready_file(page.number).unlink(missing_ok=True)
             for content, keeper in held.items():
                 if content in commands and keeper.process and keeper.is_waiting:
@@ -88,8 +87,10 @@ class Arrangement:
         try:
             view = self._keep_every_page()
             page = page or next((page for page in PAGES if page.number == view.page), None)
-            if page and not self.is_settled(page, view):
-                self.ready_file(page.number).unlink(missing_ok=True)
+            for other in PAGES:
+                if not self.is_settled(other, view):
+                    self.ready_file(other.number).unlink(missing_ok=True)
+            if page and not self.ready_file(page.number).exists():
                 commands = self._find_commands(page)
                 self._fill(page, commands)
                 if self._shape(page, commands):
@@ -119,7 +120,11 @@ class Arrangement:
 
     def _find_commands(self, page: Page) -> dict[str, list[str]]:
         given = self.record.commands
-        found = {c: given[c] if c in given else panes.find_command(self.project, c) for c in page.slots.values()}
+        columns = max(pane.right for pane in self.driver.view().panes.values()) if "btop" in page.slots.values() else 0
+        found = {
+            content: given[content] if content in given else panes.find_command(self.project, content, columns)
+            for content in page.slots.values()
+        }
         return {content: command for content, command in found.items() if command}
 
     def _hold_place(self, page: Page) -> Keeper:
@@ -135,7 +140,7 @@ class Arrangement:
         dead = [held.pop(c) for c, keeper in list(held.items()) if keeper.pane not in view.panes or not keeper.process]
         for content, command in commands.items():
             if content not in held and content != page.slots.get("bottom-left"):
-                held[content] = held.pop(PLACEHOLDER, None) or self._open(page)
+                held[content] = held.pop(PLACEHOLDER) if PLACEHOLDER in held else self._open(page)
                 self._start(held[content], content, command)
         for keeper in dead:
             self._close(keeper)
@@ -151,8 +156,12 @@ class Arrangement:
             found = self.driver.view().slots(page.number)
             return all(content in held and found.get(held[content].pane) == slot for content, slot in slots.items())
 
-        for attempt in range(ATTEMPTS):
-            if self.driver.view().page != page.number or (attempt == 0 and not self.driver.tile()):
+        def is_showing() -> bool:
+            return self.driver.view().page == page.number
+
+        for attempt in range(1, ATTEMPTS + 1):
+            # Tiling first, so that what is checked is the layout that will stay.
+            if not (is_showing() and self.driver.tile() and is_showing()):
                 return False
             present = {pane.id for pane in self.driver.view().on(page.number)}
             # A page that the person has added to, or taken a pane from, has no slots to fill.
@@ -161,17 +170,24 @@ class Arrangement:
             if cut in held:
                 self._close(held.pop(cut))
             self.driver.line_up(page.number, line, stacked="top" in page.slots)
-            if cut and self.driver.view().page == page.number:
-                file = self._new_file()
-                if pane := self.driver.split_below(line[0], self._keeper_command(file)):
-                    held[cut] = self._expect(Keeper(pane, file))
-            if wait_until(in_slots, 0.1 * (attempt + 1)):
-                break
+            if cut and is_showing() and (keeper := self._cut(page, line[0])):
+                held[cut] = keeper
+            wait_until(in_slots, 0.05 * attempt)
         if cut:
             held[cut] = held.get(cut) or self._open(page)
             if held[cut] in self._starting or held[cut].is_waiting:
                 self._start(held[cut], cut, commands[cut])
         return True
+
+    def _cut(self, page: Page, above: str) -> Keeper | None:
+        file = self._new_file()
+        if not (pane := self.driver.split_below(above, self._keeper_command(file))):
+            return None
+        keeper = self._expect(Keeper(pane, file))
+        if pane in (other.id for other in self.driver.view().on(page.number)):
+            return keeper
+        self._close(keeper)  # it opened on the page that the person had moved on to
+        return None
 
     def _return_focus(self, page: Page, before: str) -> None:
         view = self.driver.view()

@@ -5,7 +5,6 @@ import re
 import shlex
 import sys
 from collections.abc import Mapping
-from pathlib import Path
 
 from factory.paths import Project, write_atomically
 from layouts.pages import WORKER_SLOTS
@@ -24,6 +23,9 @@ git:
   autoForwardBranches: none
 """
 TUXEDO_CONFIG = "show_done = true\n"
+# btop shows nothing unless all its boxes fit. On half of a screen narrower than this, it gets fewer.
+BTOP_COLUMNS = 190
+BTOP_BOXES = ((124, "cpu proc"), (0, "proc"))
 
 # These describe the caller's terminal or shell. A pane has its own.
 _NOT_PASSED = re.compile(
@@ -47,8 +49,8 @@ def label(content: str) -> str:
     return {"ceo": "CEO", "lazygit": "lazygit", "btop": "btop"}.get(content, content.capitalize())
 
 
-def find_command(project: Project, content: str) -> list[str] | None:
-    """The command for a slot's content, or None if its program is missing."""
+def find_command(project: Project, content: str, columns: int = 200) -> list[str] | None:
+    """The command for a slot's content on a screen this wide, or None if its program is missing."""
     if content in WORKER_SLOTS:
         from factory.agents.pi.views import view_command
 
@@ -73,6 +75,10 @@ def find_command(project: Project, content: str) -> list[str] | None:
         write_atomically(config / "tuxedo" / "config.toml", TUXEDO_CONFIG)
         settings = [f"XDG_CONFIG_HOME={config}", "TUXEDO_NO_UPDATE_CHECK=1"]
         return ["env", *settings, str(program), str(project.folder / "todo.txt")]
+    for least, boxes in BTOP_BOXES if columns < BTOP_COLUMNS else ():
+        if columns >= least:
+            write_atomically(config / "btop" / "btop.conf", f'shown_boxes = "{boxes}"\ntheme_background = False\n')
+            return ["env", f"XDG_CONFIG_HOME={config}", str(program)]
     return [str(program)]
 
 
@@ -89,7 +95,7 @@ def write_orders(project: Project, content: str, command: list[str], foreign: tu
     }
     passed |= {"TEXTUAL_SMOOTH_SCROLL": "0", "COLORTERM": "truecolor"}
     # TUIOS commits the changed git tree of a pane whose agent stops working, so those panes stay outside it.
-    folder: Path = project.runtime if content in WORKER_SLOTS else project.root
+    folder = project.runtime if content in WORKER_SLOTS else project.root
     lines = [
         f"unset {' '.join((*_NOT_INHERITED, *foreign))}",
         # `command` keeps a read-only variable from ending the shell.

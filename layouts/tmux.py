@@ -52,6 +52,7 @@ class Tmux:
 
     def destroy(self) -> None:
         self._run(["kill-server"])
+        Path(self.socket).unlink(missing_ok=True)  # or the next launch could reach the server as it leaves
 
     def watch(self) -> None:
         # A hook that fails would cover the pane with its output.

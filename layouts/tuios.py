@@ -20,7 +20,9 @@ from layouts.tuios_socket import Refused, call, tell_client
 
 # The client lays panes out in its own time. These bound the wait for it; a step that misses is tried again.
 LAYOUT_SECONDS, SPLIT_SECONDS = 1.0, 10.0
+CATCH_UP_SECONDS = 0.5
 SWITCH_ATTEMPTS = 5
+QUESTIONS = ("session-info", "list-windows")
 
 
 def read_help(program: str, *command: str) -> str:
@@ -48,7 +50,15 @@ class Tuios:
         self.program, self.socket, self.session, self.folder = program, socket, session, folder
 
     def _call(self, verb: str, **params: Any) -> dict[str, Any]:
-        return call(self.socket, verb, {"session": self.session, **params})
+        result = call(self.socket, verb, {"session": self.session, **params})
+        if verb not in QUESTIONS:
+            self._let_client_catch_up()
+        return result
+
+    def _let_client_catch_up(self) -> None:
+        """Changes made back to back can reach the client out of order, and it keeps the last to arrive."""
+        with contextlib.suppress(Refused):
+            call(self.socket, "run-command", {"session": self.session, "command": "ListWindows"}, CATCH_UP_SECONDS)
 
     def _tell_client(self, command: str, *arguments: str) -> bool:
         return tell_client(self.socket, self.session, command, *arguments)
@@ -201,6 +211,7 @@ class Tuios:
             return None
         wait_until(lambda: self.view().panes.keys() - before, SPLIT_SECONDS)
         if opened := next(iter(self.view().panes.keys() - before), None):
+            self._let_client_catch_up()
             self._try("send-text", window=opened, text=f" exec {shlex.join(command)}\n")
         return opened
 

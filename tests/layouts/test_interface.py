@@ -116,6 +116,17 @@ def test_go_reaches_every_page_and_panel_and_restarts_nothing(terminal, project)
         assert terminal.focused(project) == list(page.slots.values())[-1]
 
 
+def test_pages_left_while_they_were_being_arranged_are_whole_on_return(terminal, project):
+    terminal.open(project, COMMANDS)
+    for page, content in ((3, "workers"), (7, "board"), (2, "plan")):
+        terminal.press(f"M-{page}")
+        # TUIOS can drop a key pressed while panes change.
+        terminal.wait(lambda: terminal.find(f"<{content} ") or terminal.press(f"M-{page}"), content)  # noqa: B023
+    for page in (3, 7, 2):
+        interface.go(project, page)
+        see(terminal, project, page)
+
+
 def test_the_mouse_alt_arrows_and_tab_move_between_pages_and_panes(terminal, project):
     terminal.open(project, COMMANDS)
     terminal.click("Workers")

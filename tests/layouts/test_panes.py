@@ -68,6 +68,13 @@ def test_tuxedo_opens_the_projects_list_with_finished_tasks_showing(project, pro
     assert "show_done = true" in (project.runtime / "config/tuxedo/config.toml").read_text()
 
 
+@pytest.mark.parametrize(("columns", "boxes"), [(100, '"proc"'), (160, '"cpu proc"')])
+def test_btop_shows_only_the_boxes_that_fit(project, programs, columns, boxes):
+    assert f"XDG_CONFIG_HOME={project.runtime}/config" in panes.find_command(project, "btop", columns)
+    assert boxes in (project.runtime / "config/btop/btop.conf").read_text()
+    assert len(panes.find_command(project, "btop", 200)) == 1
+
+
 def test_any_text_reaches_a_pane_as_it_is(project, monkeypatch):
     @given(st.text(st.characters(codec="utf-8", exclude_characters="\0")))
     def check(text):
