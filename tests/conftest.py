@@ -14,6 +14,7 @@ settings.load_profile("seeded")
 
 # Programs are installed once, in their usual place; everything else is private to a test.
 os.environ.setdefault("FACTORY_PROGRAMS", str(paths.programs_dir()))
+os.environ.setdefault("FACTORY_OMA", "off")
 
 
 @pytest.fixture(autouse=True)
@@ -41,3 +42,12 @@ def project(tmp_path):
     project.adopt()
     yield project
     shutil.rmtree(project.runtime, ignore_errors=True)
+
+
+@pytest.fixture
+def factory(project):
+    """The whole factory on `project`, with a scripted model."""
+    from tests.stories.harness import factory_in
+
+    with factory_in(project) as factory:
+        yield factory

@@ -47,12 +47,12 @@ class Client:
         with request(self.project, "POST", path, msgspec.json.encode({} if body is None else body)) as response:
             return msgspec.json.decode(response.read(), type=shape)
 
-    def notices(self, start: bool = True) -> Generator[Notice, None, None]:
-        """Until the engine goes. With `start` off, raises `EngineAway` if none runs."""
+    def notices(self, start: bool = True, screen: bool = True) -> Generator[Notice, None, None]:
+        """Until the engine goes. With `start` off, raises `EngineAway` if none runs. A `screen` shows workers."""
         from factory.api.connection import request
 
         decoder: msgspec.json.Decoder[Notice] = msgspec.json.Decoder(Notice)
-        with request(self.project, "GET", "/events", start=start) as response:
+        with request(self.project, "GET", f"/events?screen={int(screen)}", start=start) as response:
             yield from (
                 decoder.decode(line[6:]) for line in response if line.startswith(b"data: ") and line.endswith(b"\n")
             )

@@ -70,7 +70,8 @@ def _start(project: Project) -> socket.socket:
             last_words = log.read_text(errors="replace").strip().rpartition("\n")[2]
             raise FactoryError(f"The engine could not start: {last_words} (see {log})")
         if (engine is None or engine.returncode is not None) and engine_pid(project) is None:
-            with open(os.open(log, os.O_CREAT | os.O_WRONLY | os.O_APPEND, 0o600), "ab") as output:
+            log.touch(0o600)
+            with log.open("ab") as output:
                 # -P, so that a project's own `factory` folder is never taken for ours.
                 argv = [sys.executable, "-P", "-m", "factory.engine", str(project.root)]
                 engine = subprocess.Popen(

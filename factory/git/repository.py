@@ -37,7 +37,7 @@ class Repository:
         }
 
     async def open_main_line(self) -> str:
-        """The branch that a new run merges into: the one checked out. An empty repository gets an empty first commit."""
+        """The checked-out branch, which a new run merges into. An empty repository gets an empty first commit."""
         if not (self.root / ".git").exists():
             raise BadInput(f"{self.root} is not a git repository. Run `factory init` to start one here.")
         ref = (await git(self.root, "symbolic-ref", "-q", "HEAD", ok=(0, 1))).strip()

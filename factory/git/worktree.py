@@ -12,6 +12,7 @@ from factory.paths import Project, write_atomically
 
 # Never part of a change, even where the project has no .gitignore yet.
 LITTER = ("__pycache__/", "*.pyc", ".*_cache/", "*.egg-info/", ".venv/", "node_modules/", ".DS_Store")
+TRASH = "trash-"
 # Slow to make again, and only ever written by the set-up command or a check.
 _KEPT_BETWEEN_CHECKS = ("/.venv", "node_modules", "/target")
 
@@ -37,7 +38,7 @@ class Worktree:
         await self._create(commit)
 
     async def _create(self, commit: str) -> None:
-        await asyncio.to_thread(shutil.rmtree, self.path, ignore_errors=True)
+        await self._delete()
         self.path.parent.mkdir(parents=True, exist_ok=True)
         async with self.repository.worktree_list:
             # Twice forced, in case git still lists this path after its folder was deleted.
@@ -57,11 +58,17 @@ class Worktree:
         await git(self.path, "update-ref", f"refs/heads/{self.branch}", commit)
 
     async def remove(self) -> None:
-        await asyncio.to_thread(shutil.rmtree, self.path, ignore_errors=True)
+        await self._delete()
         async with self.repository.worktree_list:
             await git(self.repository.root, "worktree", "remove", "-ff", str(self.path), ok=(0, 128))
         if self.branch:
             await git(self.repository.root, "update-ref", "-d", f"refs/heads/{self.branch}")
+
+    async def _delete(self) -> None:
+        """Moved aside first: a half-deleted folder would look like a change that deletes files."""
+        if self.path.exists():
+            trash = self.path.rename(self.path.with_name(f"{TRASH}{os.urandom(4).hex()}"))
+            await asyncio.to_thread(shutil.rmtree, trash, ignore_errors=True)
 
 
 def task_folder(project: Project, task: Task) -> Path:

@@ -9,15 +9,6 @@ from factory.policy.state import Draft
 
 RETRY_OR_DROP = ("retry", "drop")
 APPROVE_OR_REJECT = ("approve", "reject")
-# What a task forgets once it has nothing left to merge.
-NO_CHANGE: dict[str, Any] = {
-    "base": "",
-    "commit": "",
-    "tree": "",
-    "candidate": None,
-    "setback": None,
-    "verified": False,
-}
 
 
 def move(draft: Draft, task: Task, stage: Stage, **changes: Any) -> Task:
@@ -57,8 +48,10 @@ def drop(draft: Draft, task: Task, why: str, ask_about_dependents: bool = True) 
     for message in draft.messages_to(task.key):
         draft.put_message(message, delivery=Delivery.CLOSED)
     stage = Stage.MERGED if task.landed else Stage.DROPPED
-    ended = task.ended or draft.now
-    task = draft.put(task, stage=stage, reason="", obstacle="", aside=None, unsaved=False, ended=ended, **NO_CHANGE)
+    abandoned = (task.base, task.commit) if task.base != task.commit else task.abandoned
+    task = draft.put(task, stage=stage, ended=task.ended or draft.now, abandoned=abandoned, base="", commit="", tree="")
+    task = draft.put(task, reason="", obstacle="", aside=None, unsaved=False, candidate=None, setback=None)
+    task = draft.put(task, turn=task.turn + 1, needs_latest=False)
     draft.log(task, "task.dropped", why)
     if stage is Stage.DROPPED and ask_about_dependents:
         for other in list(draft.tasks[task.run].values()):

@@ -77,7 +77,7 @@ def adopt(draft: Draft, run_id: str, plan: Plan) -> None:
 
 def drop_task(draft: Draft, key: str, why: str, ask_about_dependents: bool = True) -> None:
     task = draft.task(key)
-    if task.stage in ENDED or is_landing(draft, task):
+    if task.stage in ENDED or is_landing(task):
         raise Conflict(
             f"{task.id} cannot be dropped: it is {task.stage if task.stage in ENDED else 'merging right now'}."
         )
@@ -87,7 +87,7 @@ def drop_task(draft: Draft, key: str, why: str, ask_about_dependents: bool = Tru
 def abandon(draft: Draft, run_id: str, why: str) -> None:
     """Drop all that is left of a run."""
     for task in list(draft.tasks[run_id].values()):
-        if task.stage not in ENDED and not is_landing(draft, task):
+        if task.stage not in ENDED and not is_landing(task):
             drop(draft, task, why, ask_about_dependents=False)
     for decision in draft.run_decisions(run_id, *Kind):
         draft.close(decision, "withdrawn", why)

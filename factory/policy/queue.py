@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from factory.model.task import Candidate, Stage, Task
 from factory.model.verdict import Evidence, Verdict
-from factory.policy.moves import NO_CHANGE, move
+from factory.policy.moves import move
 from factory.policy.state import Draft, State
-from factory.policy.verdicts import first_objection, hold_for_setback, object_to, tests_in
+from factory.policy.verdicts import hold_for_setback, object_to, objection_in, tests_in
 
 
 class Place(NamedTuple):
@@ -40,10 +40,10 @@ def places(state: State) -> list[Place]:
     return found
 
 
-def is_landing(state: State, task: Task) -> bool:
+def is_landing(task: Task) -> bool:
     """Whether the main line may be moving to this task right now. Nothing may take it out of the queue then."""
-    passed = task.stage is Stage.QUEUED and task.candidate is not None and task.candidate.verdict is Verdict.PASS
-    return passed and any(place.first and place.candidate and place.task.key == task.key for place in places(state))
+    candidate = task.candidate if task.stage is Stage.QUEUED and not task.obstacle else None
+    return candidate is not None and candidate.verdict is Verdict.PASS and candidate.behind is None
 
 
 def stacked(draft: Draft, key: str, candidate: Candidate) -> None:
@@ -60,7 +60,7 @@ def checked(draft: Draft, key: str, evidence: Sequence[Evidence]) -> None:
     task = draft.task(key)
     assert task.candidate
     draft.evidence += [(task, item) for item in evidence]
-    if objection := first_objection(evidence):
+    if objection := objection_in(evidence):
         result = replace(task.candidate, verdict=objection.verdict, reason=objection.reason, output=objection.output)
         draft.put(task, candidate=result)
     else:
@@ -96,10 +96,10 @@ def obstructed(draft: Draft, key: str, obstacle: str) -> None:
 
 
 def merged(draft: Draft, key: str, commit: str) -> None:
+    """What it wrote becomes its base, so that a later change in the same folder is a change of its own."""
     task = draft.task(key)
-    task = move(
-        draft, task, Stage.MERGED, landed=(*task.landed, commit), verdict=Verdict.PASS, ended=draft.now, **NO_CHANGE
-    )
+    task = draft.put(task, landed=(*task.landed, commit), verdict=Verdict.PASS, ended=draft.now)
+    task = move(draft, task, Stage.MERGED, base=task.commit, candidate=None, verified=False)
     draft.log(task, "task.merged", f"{commit[:7]} {task.plan.title}")
     for other in list(draft.all_tasks()):
         if other.candidate and other.candidate.behind == commit:

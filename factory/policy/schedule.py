@@ -61,7 +61,7 @@ def _turn_to_talk(draft: Draft) -> None:
         stalls = draft.decisions_on(task, Kind.STALLED)
         if stalls and all(message.created <= stalls[0].created for message in draft.messages_to(task.key)):
             continue  # what it could not read before it stalled must not start it again
-        if not is_landing(draft, task):
+        if not is_landing(task):
             stage = Stage.WORKING if task.key in spoken_to else Stage.COMMITTING
             draft.put(task, stage=stage, aside=task.stage, candidate=None, unsaved=False, obstacle="")
 

@@ -64,12 +64,17 @@ class Draft(State):
         self.evidence: list[tuple[Task, Evidence]] = []
         self.facts: list[tuple[str, str, object]] = []
 
+    def settled(self) -> State:
+        """The state that follows, once this draft is stored."""
+        return State(self.runs, self.tasks, self.decisions, self.messages, self.counters, self.workers, self.brake)
+
     def next(self, counter: str) -> int:
         self.counters[counter] = self.counters.get(counter, 0) + 1
         return self.counters[counter]
 
     def put_run(self, run: Run, **changes: Any) -> Run:
-        self.changed[run.id] = self.runs[run.id] = run = replace(run, **changes)
+        run = replace(run, **changes)
+        self.changed[run.id] = self.runs[run.id] = run
         self.tasks.setdefault(run.id, {})
         return run
 

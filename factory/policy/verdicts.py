@@ -2,13 +2,16 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from factory.model.decision import Kind
-from factory.model.task import Candidate, Stage, Task
+from factory.model.task import Candidate, Extent, Stage, Task
 from factory.model.verdict import Evidence, Verdict
 from factory.policy import prompts
 from factory.policy.moves import APPROVE_OR_REJECT, hold, move, send_back
 from factory.policy.state import Draft
 
+NO_CHANGE = Evidence(kind="gates", verdict=Verdict.FAIL, reason="the worker changed nothing")
 NOTHING_CAN_JUDGE = Evidence(
     kind="check",
     verdict=Verdict.REFUSE,
@@ -16,8 +19,18 @@ NOTHING_CAN_JUDGE = Evidence(
 )
 
 
-def first_objection(evidence: Sequence[Evidence]) -> Evidence | None:
-    return next((item for item in evidence if item.verdict is not Verdict.PASS), None)
+def objection_in(evidence: Sequence[Evidence]) -> Evidence | None:
+    """Every failure as one, so that the worker's one retry can mend them all. Failing that, every refusal."""
+    for verdict in (Verdict.FAIL, Verdict.REFUSE):
+        if items := [item for item in evidence if item.verdict is verdict]:
+            reason, output = "; ".join(item.reason for item in items), "\n\n".join(item.output for item in items)
+            return replace(items[0], reason=reason, output=output)
+    return None
+
+
+def must_repeat_alone(evidence: Sequence[Evidence], overlapped: bool) -> bool:
+    """Checks that share a port or a database fail each other, which is no task's fault."""
+    return overlapped and any(item.verdict is Verdict.FAIL for item in evidence)
 
 
 def needs_own_check(task: Task, gates: Evidence, has_check: bool, has_review: bool) -> bool:
@@ -25,23 +38,27 @@ def needs_own_check(task: Task, gates: Evidence, has_check: bool, has_review: bo
     return has_review or not has_check or bool(gates.doubts) or task.setback is not None
 
 
-def hurried(draft: Draft, key: str, gates: Evidence) -> None:
+def hurried(draft: Draft, key: str, extent: Extent, gates: Evidence) -> None:
     """Straight to the queue, which will check it."""
-    task = draft.task(key)
+    task = draft.put(draft.task(key), extent=extent)
     draft.evidence.append((task, gates))
     move(draft, task, Stage.QUEUED)
 
 
-def verified(draft: Draft, key: str, evidence: Sequence[Evidence]) -> None:
+def verified(draft: Draft, key: str, extent: Extent, evidence: Sequence[Evidence]) -> None:
     """What the gates, the check and the reviews said of the task on its own base."""
     # A pass with a reason is a review that had nothing to look at.
     judged = any(item.kind == "check" or (item.kind in ("criteria", "code") and not item.reason) for item in evidence)
-    judge(draft, draft.task(key), evidence if judged or first_objection(evidence) else [*evidence, NOTHING_CAN_JUDGE])
+    judge(
+        draft,
+        draft.put(draft.task(key), extent=extent),
+        evidence if judged or objection_in(evidence) else [*evidence, NOTHING_CAN_JUDGE],
+    )
 
 
 def judge(draft: Draft, task: Task, evidence: Sequence[Evidence]) -> None:
     draft.evidence += [(task, item) for item in evidence]
-    if objection := first_objection(evidence):
+    if objection := objection_in(evidence):
         object_to(draft, task, objection.verdict, objection.reason, objection.output)
         return
     setback = task.setback

@@ -3,14 +3,11 @@
 from factory.model.decision import Kind
 from factory.model.message import FACTORY, PERSON, Delivery
 from factory.model.settings import Role
-from factory.model.task import Extent, Stage, Task
-from factory.model.verdict import Evidence, Verdict
+from factory.model.task import ENDED, Stage, Task
+from factory.model.verdict import Evidence
 from factory.policy import prompts
 from factory.policy.moves import RETRY_OR_DROP, hold, move, withdraw
 from factory.policy.state import Draft
-from factory.policy.verdicts import judge
-
-_QUOTED = 200
 
 
 def claimed(draft: Draft, key: str, branch: str) -> None:
@@ -36,8 +33,16 @@ def prepared(draft: Draft, key: str, role: Role, base: str, commit: str, tree: s
 
 
 def folder_restored(draft: Draft, key: str) -> None:
-    draft.log(draft.task(key), "task.restored", "its folder was gone, and was made again from its branch")
-    draft.send(key, prompts.FOLDER_RESTORED)
+    task = draft.task(key)
+    draft.log(task, "task.restored", "its folder was gone, and was made again from its branch")
+    if task.stage is Stage.WORKING and not task.aside:
+        draft.send(key, prompts.FOLDER_RESTORED)
+
+
+def folder_lost(draft: Draft, key: str) -> None:
+    """It went before it could be committed. The worker still knows what it wrote, and writes it again."""
+    task = draft.task(key)
+    draft.put(task, stage=Stage.WORKING, turn=task.turn + 1)
 
 
 def blocked(draft: Draft, key: str, obstacle: str) -> None:
@@ -50,8 +55,16 @@ def blocked(draft: Draft, key: str, obstacle: str) -> None:
 
 def unblocked(draft: Draft, key: str) -> None:
     task = draft.task(key)
-    task = move(draft, task, Stage.QUEUED) if task.stage is Stage.OBSTRUCTED else draft.put(task, obstacle="")
+    queues = task.stage in (Stage.OBSTRUCTED, Stage.QUEUED)
+    task = move(draft, task, Stage.QUEUED) if queues else draft.put(task, obstacle="")
     draft.log(task, "task.unblocked", "it can go on")
+
+
+def try_again(draft: Draft, run: str) -> None:
+    """The person may have just cleared the way, so nothing waits for the next look."""
+    for task in list(draft.tasks[run].values()):
+        if task.obstacle:
+            unblocked(draft, task.key)
 
 
 def setup_failed(draft: Draft, key: str, evidence: Evidence) -> None:
@@ -150,28 +163,22 @@ def turn_ended(draft: Draft, key: str, text: str, interrupted: bool = False) -> 
         draft.put(task, stage=Stage.COMMITTING, interrupted=interrupted, handoff=handoff)
 
 
-def committed(draft: Draft, key: str, commit: str, tree: str, change: Extent) -> None:
+def committed(draft: Draft, key: str, commit: str, tree: str) -> None:
     task = draft.task(key)
+    interrupted, task = task.interrupted, draft.put(task, interrupted=False)
     if task.aside and tree == task.tree:
-        draft.put(task, stage=task.aside, aside=None, interrupted=False)
+        draft.put(task, stage=task.aside, aside=None)
         return
     if task.aside:
-        paused = bool(draft.decisions_on(task, Kind.INTERRUPTED, Kind.STALLED))
+        was_unfinished = bool(draft.decisions_on(task, Kind.INTERRUPTED, Kind.STALLED))
         withdraw(draft, task, "its worker has changed it since")
-        failures = 0 if task.aside in (Stage.MERGED, Stage.DROPPED) else task.failures
-        task = draft.put(task, aside=None, attempts=task.attempts + (not paused), failures=failures)
-    interrupted = task.interrupted
-    task = draft.put(task, commit=commit, tree=tree, interrupted=False, verified=False, setback=None, verdict=None)
-    task = draft.put(task, extent=change)
+        failures = 0 if task.aside in ENDED else task.failures
+        task = draft.put(task, aside=None, attempts=task.attempts + (not was_unfinished), failures=failures)
+    task = draft.put(task, commit=commit, tree=tree, verified=False, setback=None, verdict=None)
     if interrupted:
         hold(draft, task, Kind.INTERRUPTED, "you interrupted its worker", options=("continue", "check", "drop"))
-    elif not change.files:
-        reason = "the worker changed nothing"
-        judge(draft, task, [Evidence(kind="gates", verdict=Verdict.FAIL, reason=reason, output=task.handoff[:_QUOTED])])
     else:
-        draft.log(
-            move(draft, task, Stage.VERIFYING), "task.committed", f"{commit[:7]} +{change.added} −{change.removed}"
-        )
+        draft.log(move(draft, task, Stage.VERIFYING), "task.finished", "its worker has finished")
 
 
 def cleared(draft: Draft, key: str) -> None:

@@ -8,37 +8,50 @@ from factory.errors import FactoryError
 # Append only: step N takes version N to N + 1. A released step is never edited.
 MIGRATIONS = (
     """
-    CREATE TABLE runs (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, state TEXT NOT NULL, request_key TEXT UNIQUE,
-                       body TEXT NOT NULL);
-    CREATE TABLE tasks (run TEXT NOT NULL, id TEXT NOT NULL, position INTEGER NOT NULL, stage TEXT NOT NULL,
-                        cleared INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (run, id));
+    CREATE TABLE runs (
+        number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, state TEXT NOT NULL, request_key TEXT UNIQUE,
+        body TEXT NOT NULL);
+
+    CREATE TABLE tasks (
+        run TEXT NOT NULL, id TEXT NOT NULL, position INTEGER NOT NULL, stage TEXT NOT NULL, cleared INTEGER NOT NULL,
+        body TEXT NOT NULL, PRIMARY KEY (run, id));
     CREATE INDEX tasks_by_stage ON tasks (run, stage);
     CREATE INDEX tasks_not_cleared ON tasks (run) WHERE NOT cleared;
-    CREATE TABLE decisions (number INTEGER PRIMARY KEY, run TEXT NOT NULL, task TEXT, open INTEGER NOT NULL,
-                            body TEXT NOT NULL);
+
+    CREATE TABLE decisions (
+        number INTEGER PRIMARY KEY, run TEXT NOT NULL, task TEXT, open INTEGER NOT NULL, body TEXT NOT NULL);
     CREATE INDEX decisions_by_task ON decisions (run, task);
     CREATE INDEX decisions_open ON decisions (number) WHERE open;
-    CREATE TABLE messages (number INTEGER PRIMARY KEY, recipient TEXT NOT NULL, open INTEGER NOT NULL, body TEXT NOT NULL);
+
+    CREATE TABLE messages (
+        number INTEGER PRIMARY KEY, recipient TEXT NOT NULL, open INTEGER NOT NULL, body TEXT NOT NULL);
     CREATE INDEX messages_by_recipient ON messages (recipient);
     CREATE INDEX messages_open ON messages (number) WHERE open;
-    CREATE TABLE evidence (id INTEGER PRIMARY KEY, run TEXT NOT NULL, task TEXT NOT NULL, attempt INTEGER NOT NULL,
-                           at REAL NOT NULL, body TEXT NOT NULL);
+
+    CREATE TABLE evidence (
+        id INTEGER PRIMARY KEY, run TEXT NOT NULL, task TEXT NOT NULL, attempt INTEGER NOT NULL, at REAL NOT NULL,
+        body TEXT NOT NULL);
     CREATE INDEX evidence_by_task ON evidence (run, task);
-    CREATE TABLE events (id INTEGER PRIMARY KEY, at REAL NOT NULL, kind TEXT NOT NULL, run TEXT, task TEXT,
-                         text TEXT NOT NULL);
+
+    CREATE TABLE events (
+        id INTEGER PRIMARY KEY, at REAL NOT NULL, kind TEXT NOT NULL, run TEXT, task TEXT, text TEXT NOT NULL);
     CREATE INDEX events_by_run ON events (run);
     CREATE INDEX events_by_task ON events (run, task);
     CREATE INDEX events_by_kind ON events (kind);
-    CREATE TRIGGER events_are_never_changed BEFORE UPDATE ON events BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;
-    CREATE TRIGGER events_are_never_removed BEFORE DELETE ON events BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;
-    CREATE TABLE costs (run TEXT NOT NULL, task TEXT NOT NULL, role TEXT NOT NULL, provider TEXT NOT NULL,
-                        model TEXT NOT NULL, day TEXT NOT NULL, prices TEXT NOT NULL, requests INTEGER NOT NULL,
-                        unpriced INTEGER NOT NULL, input INTEGER NOT NULL, output INTEGER NOT NULL,
-                        cache_read INTEGER NOT NULL, cache_write INTEGER NOT NULL, dollars REAL NOT NULL,
-                        PRIMARY KEY (run, task, role, provider, model, day, prices)) WITHOUT ROWID;
+    CREATE TRIGGER events_never_change BEFORE UPDATE ON events BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;
+    CREATE TRIGGER events_never_go BEFORE DELETE ON events BEGIN SELECT RAISE(ABORT, 'events are append-only'); END;
+
+    CREATE TABLE costs (
+        run TEXT NOT NULL, task TEXT NOT NULL, role TEXT NOT NULL, provider TEXT NOT NULL, model TEXT NOT NULL,
+        day TEXT NOT NULL, prices TEXT NOT NULL, requests INTEGER NOT NULL, unpriced INTEGER NOT NULL,
+        input INTEGER NOT NULL, output INTEGER NOT NULL, cache_read INTEGER NOT NULL, cache_write INTEGER NOT NULL,
+        dollars REAL NOT NULL, PRIMARY KEY (run, task, role, provider, model, day, prices)) WITHOUT ROWID;
     CREATE INDEX costs_by_day ON costs (day);
+
     CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
-    CREATE TABLE facts (kind TEXT NOT NULL, key TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (kind, key)) WITHOUT ROWID;
+
+    CREATE TABLE facts (
+        kind TEXT NOT NULL, key TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (kind, key)) WITHOUT ROWID;
     """,
 )
 

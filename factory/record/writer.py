@@ -23,8 +23,9 @@ from factory.record.schema import migrate
 
 # Names and commits that the engine finds things by. They are ours, and must come back as they went in.
 _NEVER_TEXT = frozenset(
-    "id run task to sender kind stage aside state delivery verdict question branch base commit tree passed_tree landed "
-    "behind onto after role phase planner provider model callback_url request_key".split()
+    {"id", "run", "task", "to", "sender", "kind", "stage", "aside", "state", "delivery", "verdict", "question", "after"}
+    | {"branch", "base", "commit", "tree", "passed_tree", "landed", "abandoned", "behind", "onto"}
+    | {"role", "planner", "provider", "model", "callback_url", "request_key"}
 )
 
 

@@ -28,7 +28,7 @@ def change(record: Reader, task: str, run: str | None = None) -> TaskChange:
     project, found = record.project, record.task(task, run)
     folder = task_folder(project, found)
     patch = project_redactor(project).text(raw_patch(project, found))
-    revisions = (found.base,) if found.base else (f"{found.landed[-1]}^!",) if found.landed else ()
+    revisions = (f"{found.landed[-1]}^!",) if found.landed else (found.base,) if found.base else found.abandoned
     return TaskChange(patch=patch, folder=str(folder) if found.base and folder.exists() else None, revisions=revisions)
 
 
@@ -39,6 +39,8 @@ def raw_patch(project: Project, task: Task, as_it_is_written: bool = True) -> st
             patch = _uncommitted(project, folder, task.base)
         elif task.base and task.commit != task.base:
             patch = git_sync(project.root, *_DIFF, task.base, task.commit)
+        elif task.abandoned and not task.landed:
+            patch = git_sync(project.root, *_DIFF, *task.abandoned)
         else:
             patch = "".join(git_sync(project.root, *_DIFF, f"{commit}^!") for commit in task.landed)
     except GitError:

@@ -6,7 +6,7 @@ from factory.api.requests import Note, Revise, StartRun
 from factory.api.route import route
 from factory.engine import starting
 from factory.engine.core import Engine
-from factory.policy import planning
+from factory.policy import planning, work
 from factory.views.outcome import Outcome, outcome
 
 
@@ -35,6 +35,7 @@ async def pause(engine: Engine, run: str) -> Outcome:
 async def resume(engine: Engine, run: str) -> Outcome:
     """Carry on after a pause or a stop. Nothing is planned or done again."""
     engine.apply(planning.resume, run := engine.open_run(run))
+    engine.apply(work.try_again, run)
     return await engine.read(outcome, run)
 
 
@@ -49,5 +50,7 @@ async def abandon(engine: Engine, run: str, body: Note) -> Outcome:
 async def wait(engine: Engine, run: str) -> Outcome:
     """Answer once nothing can move without a person."""
     run = engine.open_run(run)
+    engine.refresh()
+    engine.apply(work.try_again, run)
     await engine.come_to_rest(run)
     return await engine.read(outcome, run)

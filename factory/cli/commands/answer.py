@@ -1,0 +1,30 @@
+import click
+
+from factory.api.requests import Answer
+from factory.cli.following import get_ready
+from factory.cli.options import client_here, complete_decision, json_option, project_command
+from factory.cli.output import print_json
+from factory.record.reader import Reader
+from factory.views.outcome import Outcome
+
+
+@project_command
+@click.argument("decision", shell_complete=complete_decision)
+@click.argument("choice")
+@click.option("--note", default="", help="Goes to the worker or the CEO with your choice.")
+@json_option
+def command(decision: str, choice: str, note: str, as_json: bool) -> None:
+    """Answer a decision. A question also takes free text as CHOICE.
+
+    Rejecting a plan or a change with a note gets a new one; without a note it is given up.
+    """
+    client = client_here()
+    found = client.read(Reader.decision, decision)
+    get_ready(client)
+    result = client.post(f"/decisions/{found.id}", Answer(choice=choice, note=note), Outcome)
+    if as_json:
+        print_json(result)
+    else:
+        click.echo(
+            f"{found.id} is answered. {result.run} is {result.state}." + " `factory wait` follows it." * result.moving
+        )

@@ -1,0 +1,26 @@
+"""`python -m factory.engine ROOT`, which the client runs when a command needs an engine."""
+
+import asyncio
+import logging
+import sys
+from pathlib import Path
+
+from factory.errors import FactoryError
+from factory.paths import Project
+from factory.record.presence import claim
+
+
+def main() -> None:
+    project = Project(Path(sys.argv[1]))
+    if claim(project):
+        from factory.engine.life import live
+
+        logging.basicConfig(format="%(asctime)s %(message)s")
+        try:
+            asyncio.run(live(project))
+        except FactoryError as error:
+            sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

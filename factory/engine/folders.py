@@ -1,0 +1,140 @@
+"""A task's own folder: making it ready, committing it, and clearing it away."""
+
+import asyncio
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from factory.errors import FactoryError
+from factory.git.command import git
+from factory.git.worktree import Worktree, task_folder
+from factory.launcher.launch import Reach
+from factory.model.settings import Role
+from factory.model.task import Stage, Task
+from factory.model.verdict import Evidence, Verdict
+from factory.policy import work
+from factory.verification.check import run_check
+
+if TYPE_CHECKING:
+    from factory.engine.core import Engine
+
+EDITS_IN_THE_WAY = "your uncommitted edits are in its way"
+_FIRST_LOOK, _LAST_LOOK = 1.0, 15.0
+
+
+class SetupFailed(FactoryError):
+    def __init__(self, evidence: Evidence) -> None:
+        super().__init__(evidence.reason)
+        self.evidence = evidence
+
+
+def worktree_of(engine: "Engine", task: Task) -> Worktree:
+    branch = task.branch or f"factory-{engine.project.id[:4]}/{task.key}"
+    return Worktree(engine.repository, task_folder(engine.project, task), branch)
+
+
+def role_of(engine: "Engine", task: Task) -> Role:
+    return task.role or engine.models.pin(engine.settings.role(task.plan.role))
+
+
+def reach_of(engine: "Engine", role: Role, folder: Path) -> Reach:
+    allowed = (*engine.settings.project.allow_paths, *role.allow_paths)
+    return Reach(folder=folder, network=role.may_use_network, allow_paths=allowed)
+
+
+def is_prepared(engine: "Engine", task: Task) -> bool:
+    return bool(task.base and task.role) and not task.needs_latest and worktree_of(engine, task).exists()
+
+
+async def lay_out(engine: "Engine", key: str) -> tuple[str, str]:
+    """Put the latest work in the folder of a task that has no change of its own. Gives that commit and its tree."""
+    task = engine.state.task(key)
+    worktree = worktree_of(engine, task)
+    if task.cleared:
+        engine.apply(work.claimed, key, worktree.branch or "")
+    tip = await engine.repository.tip(engine.state.runs[task.run].branch)
+    await worktree.reset(tip.commit)
+    await _set_up(engine, task)
+    return tip.commit, tip.tree
+
+
+async def prepare(engine: "Engine", key: str) -> None:
+    task, repository = engine.state.task(key), engine.repository
+    role, worktree = role_of(engine, task), worktree_of(engine, task)
+    base, commit, tree = task.base, task.commit, task.tree
+    if not base:
+        base, tree = await lay_out(engine, key)
+        commit = base
+    elif task.needs_latest:
+        tip = await repository.tip(engine.state.runs[task.run].branch)
+        tree = (await repository.rebase(commit, base, tip.commit)).tree
+        base, commit = tip.commit, await repository.commit(tree, tip.commit, commit_message(engine, task))
+        await worktree.reset(commit)
+        await _set_up(engine, task, may_fail=True)  # conflict markers can break it, and the worker is to mend those
+    elif not worktree.exists():
+        saved = await git(repository.root, "rev-parse", "-q", "--verify", f"refs/heads/{task.branch}", ok=(0, 1))
+        await worktree.reset(saved.strip() or commit)
+        await _set_up(engine, task, may_fail=True)
+        engine.apply(work.folder_restored, key)
+    engine.apply(work.prepared, key, role, base, commit, tree, engine.checks.commands(task.run).check)
+
+
+async def commit(engine: "Engine", key: str) -> None:
+    task = engine.state.task(key)
+    if not worktree_of(engine, task).exists():
+        engine.apply(work.folder_lost, key)
+    else:
+        engine.apply(work.committed, key, *await save(engine, task))
+
+
+async def save(engine: "Engine", task: Task) -> tuple[str, str]:
+    """Commit all that the folder holds as one commit on the task's base. Gives the commit and its tree."""
+    worktree = worktree_of(engine, task)
+    tree = await worktree.stage()
+    if tree == task.tree:
+        return task.commit, tree
+    saved = await engine.repository.commit(tree, task.base, commit_message(engine, task))
+    await worktree.point_at(saved)
+    return saved, tree
+
+
+def commit_message(engine: "Engine", task: Task) -> str:
+    body = "" if task.landed else task.handoff[:4000].strip()
+    subject = task.plan.title + (" (follow-up)" if task.landed else "")
+    return engine.redactor.text("\n\n".join(filter(None, (subject, body, f"Factory-Task: {task.key}\n"))))
+
+
+async def clear(engine: "Engine", key: str) -> None:
+    await worktree_of(engine, engine.state.task(key)).remove()
+    engine.apply(work.cleared, key)
+
+
+async def await_way(engine: "Engine", key: str) -> None:
+    """Look again and again, less and less often, until what blocks the task has gone."""
+    pause = _FIRST_LOOK
+    while True:
+        await asyncio.sleep(pause)
+        try:
+            if await _way_is_clear(engine, engine.state.task(key), waited=pause >= _LAST_LOOK):
+                engine.apply(work.unblocked, key)
+                return
+        except (FactoryError, OSError):
+            pass
+        pause = min(pause * 1.3, _LAST_LOOK)
+
+
+async def _way_is_clear(engine: "Engine", task: Task, waited: bool) -> bool:
+    tip = await engine.repository.tip(engine.state.runs[task.run].branch)
+    if task.stage is Stage.OBSTRUCTED and task.obstacle.startswith(EDITS_IN_THE_WAY):
+        return not await engine.repository.edits_in_the_way(tip, task.base, task.commit)
+    if task.stage is Stage.PENDING and not is_prepared(engine, task):
+        await prepare(engine, task.key)
+        return True
+    return waited  # no cheap look can tell, so it is simply tried again
+
+
+async def _set_up(engine: "Engine", task: Task, may_fail: bool = False) -> None:
+    if command := engine.checks.commands(task.run).setup:
+        reach = reach_of(engine, Role(allow_paths=role_of(engine, task).allow_paths), task_folder(engine.project, task))
+        evidence = await run_check(engine.project, command, reach, engine.settings.project.check_timeout, "setup")
+        if evidence.verdict is not Verdict.PASS and not may_fail:
+            raise SetupFailed(evidence)

@@ -1,0 +1,134 @@
+"""Who may use which model through the proxy, and what each has spent."""
+
+import asyncio
+import hmac
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from msgspec.structs import astuple, replace
+
+from factory.errors import FactoryError
+from factory.model.agent import ModelRoute
+from factory.model.settings import Role
+from factory.policy import spending
+from factory.proxy.grant import Exchange, Grant, Price
+from factory.proxy.server import Proxy
+from factory.redaction.project import project_redactor
+from factory.redaction.redactor import load_key
+from factory.settings.config import choose_model
+
+if TYPE_CHECKING:
+    from factory.engine.core import Engine
+
+_ADOPTION_SECONDS = 10
+
+
+@dataclass
+class Account:
+    """One agent's use of one model. Its token works only while the account is open."""
+
+    name: str
+    run: str
+    task: str
+    role_name: str
+    role: Role
+    route: ModelRoute
+    allowance: int | None  # how many more requests it may make
+    trouble: str = ""  # what went wrong at the provider in its last request
+
+
+class Models:
+    def __init__(self, engine: "Engine") -> None:
+        self._engine = engine
+        self._key = load_key()
+        self._accounts: dict[str, Account] = {}  # by token
+        self.proxy = Proxy(engine.redactor, self._resolve, self._report)
+
+    @staticmethod
+    def pin(role: Role) -> Role:
+        """The role with its provider and model spelt out, so that no later key or default can repoint it."""
+        provider, model = choose_model(role)
+        return replace(role, provider=provider.name, model=model)
+
+    @contextmanager
+    def account(
+        self, name: str, role_name: str, role: Role, run: str = "", task: str = "", allowance: int | None = None
+    ) -> Iterator[Account]:
+        provider, model = choose_model(role)
+        # The same for every engine of this project, since a worker outlives the one that started it.
+        token = hmac.digest(self._key, f"token {self._engine.project.id} {name}".encode(), "sha256").hex()
+        route = ModelRoute(
+            provider=provider.name,
+            api=provider.api,
+            model=model,
+            token=token,
+            upstream=provider.base_url,
+            context_window=provider.context_window,
+            max_tokens=provider.max_tokens,
+        )
+        self._accounts[token] = account = Account(name, run, task, role_name, self.pin(role), route, allowance)
+        self._engine.wake()
+        try:
+            yield account
+        finally:
+            if self._accounts.get(token) is account:
+                del self._accounts[token]
+
+    async def _resolve(self, token: str) -> Grant | None:
+        if token not in self._accounts and self._engine.workers.adopting:
+            async with asyncio.timeout(_ADOPTION_SECONDS):
+                await self._engine.until(lambda _: token in self._accounts or not self._engine.workers.adopting)
+        if (account := self._accounts.get(token)) is None:
+            return None
+        if account.allowance is not None:
+            if account.allowance <= 0:
+                raise FactoryError("This agent has made all the requests that it is allowed.")
+            account.allowance -= 1
+        try:
+            project_redactor(self._engine.project)  # a key or .env value may be newer than the last request
+            provider, model = choose_model(account.role)
+        except FactoryError as error:
+            account.trouble = str(error)
+            raise
+        return Grant(
+            account=account.name,
+            provider=provider.name,
+            api=provider.api,
+            base_url=provider.base_url,
+            key=provider.key or "",
+            model=model,
+            prices={name: Price(*astuple(price)) for name, price in provider.prices.items()},
+            allow_images=account.role.may_see_images,
+        )
+
+    def _report(self, grant: Grant, exchange: Exchange) -> None:
+        account = next((account for account in self._accounts.values() if account.name == grant.account), None)
+        if account is None:
+            return
+        account.trouble = _describe_trouble(grant, exchange)
+        engine, run, task = self._engine, account.run, account.task
+        if exchange.removed:
+            engine.apply(spending.secrets_removed, run, task, exchange.removed)
+        if exchange.usage:
+            engine.record.charge(run, task, account.role_name, exchange.usage)
+            engine.feed.changed()
+            if (budget := account.role.budget) is not None and (cost := exchange.usage.cost):
+                query = "SELECT total(dollars) FROM costs WHERE run = ? AND role = ?"
+                ((spent,),) = engine.record.rows(query, run, account.role_name)
+                engine.apply(spending.charged, run, account.role_name, budget, spent - cost, spent)
+
+
+def _describe_trouble(grant: Grant, exchange: Exchange) -> str:
+    if exchange.status == 0:
+        what = "cannot be reached"
+    elif exchange.status in (401, 403):
+        what = f"rejects the key ({exchange.status})"
+    elif exchange.status >= 300:
+        what = f"answers {exchange.status}"
+    elif exchange.cut or exchange.error:
+        what = "broke off its answer"
+    else:
+        return ""
+    return f"The provider {grant.provider} {what}: {' '.join(exchange.error.split())[:500]}".removesuffix(": ")
