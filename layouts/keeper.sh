@@ -13,6 +13,7 @@ while :; do
     elif [ -z "$keeper_label" ]; then
         continue
     fi
+    command -p tty > "$keeper_file.tty"
     command -p rm -f "$keeper_file.waiting" "$keeper_file.start"
     printf '\033[H\033[2J'
     run

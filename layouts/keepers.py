@@ -48,7 +48,7 @@ class Keeper(msgspec.Struct, frozen=True):
 
     def forget(self) -> None:
         self.withdraw_orders()
-        for path in (self.file, f"{self.file}.waiting"):
+        for path in (self.file, f"{self.file}.waiting", f"{self.file}.tty"):
             Path(path).unlink(missing_ok=True)
 
 
@@ -56,8 +56,10 @@ def redraw(keepers: Iterable[Keeper]) -> None:
     """Takes a column from each terminal and gives it back: the one request to repaint that every program obeys."""
     with contextlib.ExitStack() as restore:
         for keeper in keepers:
-            with contextlib.suppress(OSError, termios.error, psutil.Error):
-                if (process := keeper.process) and (terminal := process.terminal()):
+            with contextlib.suppress(OSError, termios.error):
+                if process := keeper.process:
+                    # psutil would not do: it knows only the terminals that existed when it was first asked.
+                    terminal = Path(f"{keeper.file}.tty").read_text().strip()
                     os.killpg(os.getpgid(process.pid), signal.SIGCONT)  # Ctrl+Z has no shell here to undo it
                     descriptor = os.open(terminal, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
                     restore.callback(os.close, descriptor)

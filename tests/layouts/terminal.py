@@ -44,7 +44,7 @@ open_interface(Project(Path(root)), on, commands=commands)
 
 
 class Terminal:
-    def __init__(self, on, folder, columns=160, rows=44):
+    def __init__(self, on, folder, columns=130, rows=32):
         self.on, self.folder, self.columns, self.rows = on, folder, columns, rows
         self.socket = str(folder / "terminal")
         self.program = str(require("tmux"))

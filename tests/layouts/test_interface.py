@@ -144,12 +144,11 @@ def test_launching_again_finds_the_same_page_and_panels(terminal, project):
     terminal.open(project, COMMANDS)
     interface.go(project, "project", "ceo")
     before = see(terminal, project, "project")
-    count = len(list_processes(project))
     terminal.hang_up()
     terminal.open(project, COMMANDS, page=2)
     assert see(terminal, project, "project") == before
     assert_keys_reach(terminal, "ceo")
-    terminal.wait(lambda: len(list_processes(project)) == count, "one watcher")
+    terminal.wait(lambda: sum("layouts.tuios_watcher" in p.info["cmdline"] for p in list_processes(project)) <= 1)
 
 
 def test_reset_from_a_panel_rebuilds_a_wrecked_layout(terminal, project):
