@@ -40,7 +40,7 @@ class StandInClient(Client):
         """None ends the connection, as when the engine goes."""
         self._notices.put(notice)
 
-    def notices(self, start=True):
+    def notices(self, start=True, screen=True):
         self.connections.append(start)
         yield Changed()
         yield from iter(self._notices.get, None)

@@ -3,12 +3,11 @@
 `python -m tests.panels.seeding empty|busy|broken FOLDER` makes one to look at.
 """
 
+import re
 import subprocess
 import sys
 import time
 from pathlib import Path
-
-from msgspec.structs import replace
 
 from factory.model.plan import Plan, PlannedTask
 from factory.model.run import Run
@@ -17,6 +16,7 @@ from factory.model.task import Candidate, Extent, Stage
 from factory.model.usage import Usage
 from factory.model.verdict import Evidence, Finding, Verdict
 from factory.paths import Project
+from factory.plans.written import write_plan
 from factory.policy import planning, queue, schedule, verdicts, work
 from factory.policy.state import Draft
 from factory.record.writer import Writer
@@ -41,6 +41,10 @@ def plan_of(phases, goal="Build the shop's API", after=None):
         for n, (phase, title) in enumerate(titles, 1)
     ]
     return Plan(goal=goal, tasks=tuple(tasks))
+
+
+def _file_of(task):
+    return re.sub(r"\W", "_", task.plan.title.lower())[:40] + ".py"
 
 
 class Seed:
@@ -70,7 +74,7 @@ class Seed:
 
     def run(self, plan=None, goal="Build the shop's API"):
         run = Run(goal=plan.goal if plan else goal, branch="main", settings=SETTINGS)
-        return self.apply(lambda draft: planning.start_run(draft, replace(run, id=f"R{len(draft.runs) + 1}"), plan))
+        return self.apply(planning.start_run, run, plan)
 
     def charge(self, key, dollars, role="developer"):
         record = self._writer()
@@ -91,14 +95,14 @@ class Seed:
         task = self.state.task(key)
         for message in self.state.messages_to(key):
             self.apply(work.delivered, message.id)
-        name = task.plan.title.lower().replace(" ", "_").replace("/", "_")[:40] + ".py"
+        name = _file_of(task)
         text = f"def total(order):\n    # attempt {task.attempts}\n    return sum(order.lines)\n"
         blob = self._git("hash-object", "-w", "--stdin", stdin=text)
         kept = [line for line in self._git("ls-tree", task.base).splitlines() if not line.endswith(f"\t{name}")]
         tree = self._git("mktree", stdin="\n".join([*kept, f"100644 blob {blob}\t{name}\n"]))
         commit = self._git("commit-tree", tree, "-p", task.base, "-m", task.plan.title)
         self.apply(work.turn_ended, key, f"Added {name}.")
-        self.apply(work.committed, key, commit, tree, Extent((name,), 3, 0))
+        self.apply(work.committed, key, commit, tree)
 
     def judge(self, key, verdict=Verdict.PASS, reason="", output="41 passed", doubts=(), findings=()):
         if self.state.task(key).stage is not Stage.VERIFYING:
@@ -107,7 +111,7 @@ class Seed:
             kind="check", verdict=verdict, reason=reason, output=output, command="pytest -q", tests=41, doubts=doubts
         )
         review = [Evidence(kind="code", verdict=Verdict.PASS, findings=findings)] if findings else []
-        self.apply(verdicts.verified, key, [check, *review])
+        self.apply(verdicts.verified, key, Extent((_file_of(self.state.task(key)),), 3, 0), [check, *review])
 
     def merge(self, key):
         """In the record only: the main line does not move."""
@@ -129,13 +133,13 @@ class Seed:
         finding = Finding(
             text="An empty order sums to 0, not 0.00.",
             level="medium",
-            path=self.state.task(key).plan.title.lower().replace(" ", "_") + ".py",
+            path=_file_of(self.state.task(key)),
             line=3,
         )
         self.judge(key, doubts=("it removes 2 tests",), findings=(finding,))
 
     def propose(self, run, plan):
-        detail = "\n".join(f"### {task.id}: {task.title}" for task in plan.tasks)
+        detail = write_plan(plan)
         self.apply(planning.proposed, run, plan, "ceo", f"A plan of {len(plan.tasks)} tasks", detail)
 
     def busy(self):
