@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from factory.model.message import Message
 from factory.model.plan import Plan
 from factory.model.settings import Settings
 
@@ -37,7 +38,11 @@ class Run(Struct, frozen=True, kw_only=True, omit_defaults=True):
     planner: str = "written"  # who made the plan: written, ceo or oma
     planning: str | None = None  # what the CEO is asked to plan, while it does
     round: int = 0  # counts those requests, so that a repeated one is not paid for twice
+    exchange: Message | None = None  # that request in the CEO's conversation, until it has its reply
     proposal: Plan | None = None  # waits for approval
+    basis: tuple[str, ...] = ()  # the tasks that the CEO knew of when it wrote the proposal
+    rejected: Plan | None = None  # the proposal that the CEO is asked to improve on
+    ranking: tuple[str, ...] = ()  # OMA's order among ready tasks
     approve_first_plan: bool = False
 
     callback_url: str = ""
