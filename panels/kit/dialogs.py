@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical
+from textual.message import Message
 from textual.screen import ModalScreen
 
 from factory.record.reader import Reader
@@ -51,6 +52,9 @@ class Dialog(ModalScreen[Answer | None]):
     def on_click(self, event: events.Click) -> None:
         if event.widget is self:
             self.back()
+
+    async def _on_message(self, message: Message) -> None:
+        await panel_of(self).shielded(super()._on_message, message)
 
     def finish(self, answer: Answer | None) -> None:
         if self.app.screen is self:

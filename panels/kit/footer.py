@@ -19,7 +19,9 @@ def hint_row(offers: Iterable[Offer], width: int) -> Row:
     last = next((spans for name, spans in hints if name == "back"), [])
     shown: list[Span] = []
     for name, spans in hints:
-        if name != "back" and width_of([*shown, *spans, *last]) - 2 <= width:
+        if name != "back":
+            if width_of([*shown, *spans, *last]) - 2 > width:
+                break
             shown += spans
     return Row([*shown, *last][:-1])
 
@@ -32,15 +34,18 @@ def page_row(here: Page, waiting: int, trouble: str, width: int) -> Row:
     def pages(named: Iterable[Page], gap: str) -> list[Span]:
         spans: list[Span] = []
         for page in PAGES:
-            text = f"{page.number} {page.name}" if page in named else str(page.number)
-            spans += [gap, (text, "bold accent" if page is here else "muted", f"show_page:{page.number}")]
+            does, tones = f"show_page:{page.number}", ("bold accent",) * 2 if page is here else ("", "muted")
+            spans += [gap, (str(page.number), tones[page not in named], does)]
+            spans += [(f" {page.name}", tones[1], does)] if page in named else []
         return spans[1:]
 
     def ending(decisions: str) -> list[Span]:
         return [(decisions if waiting else "", "bold warn", "show_inbox"), "  ", *hint("?", "keys", "show_help")]
 
     long, short = ending(f"◆ {need_you(waiting)}"), ending(f"◆ {waiting}")
-    lefts = [[(trouble, "bold warn")]] if trouble else [pages(PAGES, "  "), pages([here], "  "), pages([here], " ")]
-    choices = [(left, right) for left in [*lefts, *([] if trouble else [pages([], " ")])] for right in (long, short)]
+    lefts = [*(pages(named, gap) for named in (PAGES, [here]) for gap in ("  ", " ")), pages([], " ")]
+    choices = [(left, right) for left in lefts for right in (long, short)]
+    if trouble:
+        choices = [([(trouble, "bold warn")], right) for right in (long, short, short[:1])]
     left, right = next((pair for pair in choices if width_of([*pair[0], *pair[1]]) < width), choices[-1])
     return Row(left, right)

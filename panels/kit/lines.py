@@ -55,7 +55,7 @@ class Bar(Widget):
 class Lines(ScrollView, can_focus=True, inherit_bindings=False):
     """The base of `TextView` and `LineList`. `empty` says what to do next when there are no rows."""
 
-    DEFAULT_CSS = "Lines { height: 1fr; overflow: hidden auto; scrollbar-size-vertical: 1; scrollbar-gutter: stable; }"
+    DEFAULT_CSS = "Lines { height: 1fr; overflow: hidden auto; scrollbar-size: 0 1; scrollbar-gutter: stable; }"
     ALLOW_SELECT = False
 
     def __init__(self, empty: str = "", id: str | None = None) -> None:
@@ -99,7 +99,7 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
         base = self.rich_style + style(fill, dark)
         margin = Strip([Segment(sign, base + style(tone, dark))], 1)
         line = Strip.join([margin, draw(self.lines[y], self.room, base, dark)])
-        return line.extend_cell_length(self.size.width, self.rich_style)
+        return line.extend_cell_length(self.size.width, base)
 
     async def on_click(self, event: events.Click) -> None:
         await panel_of(self).perform(event.style.meta.get("do", ""), self)

@@ -17,11 +17,15 @@ PAGE_KEYS = " ".join(str(page.number) for page in PAGES)
 
 
 def keys_text(keys: tuple[str, ...]) -> str:
-    return f"{keys[0]}–{keys[-1]}" if " ".join(keys) == PAGE_KEYS else " ".join(map(key_name, keys))
+    return f"{keys[0]}–{keys[-1]}" if len(keys) > 4 else " ".join(map(key_name, keys))
+
+
+def _not_typing(navigation: "Navigation") -> str:
+    return "" if navigation.panel.is_typing else "No text field has the focus."
 
 
 class Navigation:
-    TITLE = "Anywhere"
+    GROUP = "Anywhere"
 
     def __init__(self, panel: "Panel[Any]") -> None:
         self.panel = panel
@@ -34,15 +38,15 @@ class Navigation:
     def show_inbox(self) -> None:
         self.panel.go("inbox")
 
-    @action("g", "Type a new goal")
+    @action("g", "Type a new goal", hint="goal")
     def new_goal(self) -> None:
         self.panel.go("overview", "goal")
 
-    @action("c", "Talk to the CEO")
+    @action("c", "Talk to the CEO", hint="CEO")
     def talk_to_ceo(self) -> None:
         self.panel.go("ceo", "say")
 
-    @action("/", "Search the record")
+    @action("/", "Search the record", hint="search")
     def search(self) -> None:
         self.panel.go("record", "search")
 
@@ -59,15 +63,16 @@ class Navigation:
     def previous_section(self) -> None:
         self.panel.screen.focus_previous()
 
-    @action("escape", "Leave a text field, or back out", listed=False)
+    @action("escape", "Leave a text field", hint="leave the box", unless=_not_typing, listed=False)
     def leave_field(self) -> None:
-        panel = self.panel
-        panel.clear_notifications()
-        if panel.is_typing:
-            others = (widget for widget in panel.screen.focus_chain if not panel.takes_text(widget))
-            panel.screen.set_focus(next(others, None))
+        screen = self.panel.screen
+        screen.set_focus(next((widget for widget in screen.focus_chain if not self.panel.takes_text(widget)), None))
 
-    @action(":", "The command palette", listed=False)
+    @action("escape", "Clear the messages", listed=False)
+    def clear_toasts(self) -> None:
+        self.panel.clear_notifications()
+
+    @action(":", "The command palette", hint="commands", listed=False)
     def show_palette(self) -> None:
         panel = self.panel
         offers = sorted((offer for offer in panel.offers() if offer.action.listed), key=lambda o: bool(o.obstacle))
@@ -91,7 +96,7 @@ class Navigation:
         groups: dict[str, list[Row]] = {}
         for offer in self.panel.offers():
             if offer.action.keys:
-                title = offer.owner.TITLE if offer.owner in self.panel.shared_keys else "Here"  # type: ignore[attr-defined]
+                title = getattr(offer.owner, "GROUP", "Here")
                 keys, tone = cell(keys_text(offer.action.keys), 12), "muted" if offer.obstacle else ""
                 row = Row([(keys, "accent"), (offer.action.label, tone)], wrap=True, indent=12)
                 groups.setdefault(title, []).append(row)

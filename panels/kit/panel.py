@@ -213,6 +213,9 @@ class Panel(Shell, Generic[Data]):
         self.reload()
         self.call_after_refresh(self._link.start)  # starting the engine must not delay the first paint
         self.set_interval(_TICK, self._repaint_soon)
+        # A page opens on its first pane, and a multiplexer reports only changes of focus.
+        if not self.is_headless and next(iter(PAGE_OF[self.NAME].slots.values())) != self.NAME:
+            self.call_after_refresh(self.assume_blurred)
 
     def on_unmount(self) -> None:
         self._link.close()
@@ -253,6 +256,7 @@ class Panel(Shell, Generic[Data]):
             self._reveal(what)
 
     def _reveal(self, what: str) -> None:
+        self.take_focus()
         while isinstance(self.screen, Sheet):
             self.screen.back()
         self.reveal(what)

@@ -102,10 +102,9 @@ def lay_out(rows: Iterable[Row], width: int) -> list[Line]:
 
 
 def draw(line: Line, width: int, base: Style, dark: bool) -> Strip:
-    right = Strip(_segments(line.right, base, dark))
-    right = right.crop(0, width * 2 // 3) if line.left else right.crop(0, width)
+    left, right = Strip(_segments(line.left, base, dark)), Strip(_segments(line.right, base, dark))
+    right = right.crop(0, width - min(left.cell_length, width // 3))
     room = max(0, width - right.cell_length - bool(right.cell_length and line.left))
-    left = Strip(_segments(line.left, base, dark))
     if left.cell_length > room and room and not line.row.wrap:
         left = Strip([*left.crop(0, room - 1), Segment("…", base + style("muted", dark))])
     return Strip.join([left.crop(0, room).extend_cell_length(width - right.cell_length, base), right])

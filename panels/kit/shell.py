@@ -5,11 +5,12 @@ import inspect
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from typing import Any, TypeVar
 
 from textual import events
 from textual.app import App
+from textual.message import Message
 from textual.screen import Screen
 from textual.widget import Widget
 
@@ -34,6 +35,7 @@ class Shell(App[None], inherit_bindings=False):  # Textual's own would quit on C
         self.jobs = 0  # under way in threads
         self.faults: list[str] = []  # tracebacks of errors that are our own
         self.leaving = False  # the focus is on its way to another pane's text field
+        self._had_focus = False
         self._last_focus: Widget | None = None
         self._opening: list[Callable[[], Any]] = []
 
@@ -169,11 +171,31 @@ class Shell(App[None], inherit_bindings=False):  # Textual's own would quit on C
 
     async def on_event(self, event: events.Event) -> None:
         """Actions run here, before the next key is read, so that fast typing is taken in order."""
+        if isinstance(event, events.Key | events.Paste | events.MouseDown | events.AppFocus):
+            self.take_focus()
         if isinstance(event, events.Key) and not event.is_forwarded:
-            self.app_focus = True
-            if self.leaving or (not self.is_typing and await self._take(event)):
+            for_field = self.is_typing and (self.screen.is_modal or event.key not in ("escape", "tab"))
+            if self.leaving or (not for_field and await self._take(event)):
                 return
         await super().on_event(event)
+
+    async def _on_message(self, message: Message) -> None:
+        await self.shielded(super()._on_message, message)
+
+    async def shielded(self, handle: Callable[[Message], Awaitable[None]], message: Message) -> None:
+        """An error in the handler of a widget's message becomes a toast. Textual would end the panel."""
+        try:
+            await handle(message)
+        except Exception as error:
+            if isinstance(message, events.Event):
+                raise
+            self.complain(self.explain(error))
+
+    def take_focus(self) -> None:
+        self._had_focus = self.app_focus = True
+
+    def assume_blurred(self) -> None:
+        self.app_focus = self._had_focus
 
     async def on_key(self, event: events.Key) -> None:
         """A key that a text field had no use for."""

@@ -22,7 +22,7 @@ def _no_task(keys: "TaskKeys") -> str:
 class TaskKeys:
     """Each also takes a task as R1/T2, as in `panel.tasks.show_diff("R1/T2")` or a span's "show_diff:R1/T2"."""
 
-    TITLE = "On a task"
+    GROUP = "On a task"
 
     def __init__(self, panel: "Panel[Any]") -> None:
         self.panel = panel

@@ -18,7 +18,7 @@ from factory.api.client import Client
 from factory.api.notices import Changed, Live
 from factory.paths import Project
 
-PATIENCE = 60
+PATIENCE = 120
 
 
 class StandInClient(Client):

@@ -1,0 +1,1 @@
+"""Home, right: the decisions that wait for the person."""

@@ -1,0 +1,56 @@
+"""What is needed to decide: the plan, the diff, the output, or the task's brief."""
+
+import re
+
+from msgspec import Struct
+
+from factory.model.decision import Kind
+from factory.record.reader import Reader
+from factory.views.change import change
+from factory.views.story import story
+from panels.inbox.cards import LONGEST_TEXT, Card
+from panels.kit.diff import diff_rows
+from panels.kit.rows import BLANK, Row, paragraph
+from panels.kit.story import latest_findings
+from panels.kit.text import plain
+
+_PLAN_FIELD = re.compile(r"(role|after|files|check|priority|issue):")
+
+
+class Exhibit(Struct, frozen=True):
+    title: str = ""
+    rows: list[Row] = []
+    from_end: bool = False  # a command's last lines say the most
+
+
+def read_exhibit(record: Reader, card: Card) -> Exhibit:
+    decision = card.decision
+    whole = [*paragraph(card.text), BLANK] if len(card.text) > LONGEST_TEXT else []
+    if decision.kind is Kind.PLAN:
+        return Exhibit("The plan", whole + _plan_rows(decision.detail))
+    if card.task and decision.kind in (Kind.MERGE, Kind.INTERRUPTED):
+        rows = diff_rows(change(record, card.task).patch, latest_findings(story(record, card.task)))
+        return Exhibit("The change", whole + (rows or paragraph("It has changed nothing yet.", "muted")))
+    if decision.detail.strip():
+        title = "The files in conflict" if decision.kind is Kind.CONFLICT else "The output"
+        return Exhibit(title, whole + paragraph(decision.detail), from_end=not whole)
+    if whole:
+        return Exhibit("In full", whole)
+    if card.task:
+        plan = record.task(card.task).plan
+        brief = paragraph("\n".join([plan.description, *(f"• {text}" for text in plan.criteria)]).strip())
+        return Exhibit("The task" if brief else "", brief)
+    return Exhibit()
+
+
+def _plan_rows(text: str) -> list[Row]:
+    rows = []
+    for line in plain(text).strip().split("\n"):
+        marks, _, title = line.partition(" ")
+        if marks in ("#", "##"):
+            rows += [*([BLANK] if rows else []), *paragraph(title, "bold" if marks == "#" else "bold accent")]
+        elif marks == "###":
+            rows += paragraph(title, "bold")
+        else:
+            rows += paragraph(line, "muted" if _PLAN_FIELD.match(line) else "", indent=2)
+    return rows

@@ -1,0 +1,43 @@
+"""The key reference, made from the declared actions. `python -m panels.kit.reference` prints it."""
+
+import importlib
+import pkgutil
+import re
+from collections.abc import Iterator
+
+from panels.kit.actions import Action, actions_of
+from panels.kit.names import PAGE_OF
+from panels.kit.navigation import Navigation, keys_text
+from panels.kit.task_keys import TaskKeys
+
+
+def key_tables() -> str:
+    """Markdown: a table for the global keys, the task keys, the shared widgets, and each panel with keys of its own."""
+    shared = {Navigation, TaskKeys}
+    tables = {kind.GROUP: [("", action) for action in actions_of(kind)] for kind in (Navigation, TaskKeys)}
+    tables["Lists, viewers and dialogs"] = list(_declared_in("panels.kit", shared))
+    for name, page in PAGE_OF.items():
+        tables[f"{page.name}: {name}"] = list(_declared_in(f"panels.{name}", shared))
+    return "\n".join(_table(title, actions) for title, actions in tables.items() if actions)
+
+
+def _declared_in(package: str, but: set[type]) -> Iterator[tuple[str, Action]]:
+    """Each action, with the name in words of the widget or dialog that declares it."""
+    folders = importlib.import_module(package).__path__
+    for found in sorted(pkgutil.iter_modules(folders, f"{package}."), key=lambda m: not m.name.endswith(".panel")):
+        for name, kind in vars(importlib.import_module(found.name)).items():
+            if isinstance(kind, type) and kind.__module__ == found.name and kind not in but and name[0] != "_":
+                place = "" if name == "App" else re.sub(r"(?<!^)(?=[A-Z])", " ", name).lower()
+                yield from ((place, action) for action in actions_of(kind) if action.name in vars(kind))
+
+
+def _table(title: str, actions: list[tuple[str, Action]]) -> str:
+    lines = [f"### {title}", "", "| Keys | Action | In |", "|---|---|---|"]
+    for place, action in actions:
+        keys = f"`{keys_text(action.keys)}`".replace("|", "\\|") if action.keys else "palette"
+        lines.append(f"| {keys} | {action.label} | {place} |")
+    return "\n".join([*lines, ""])
+
+
+if __name__ == "__main__":
+    print(key_tables())

@@ -1,0 +1,1 @@
+"""Home, left: the goal box, Progress, Problems and Completed."""
