@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from factory.engine.folders import EDITS_IN_THE_WAY, commit_message
+from factory.engine.main_line import MergeRefused, main_line
 from factory.git.command import GitError
-from factory.git.repository import Tip
-from factory.model.task import Candidate, Task
+from factory.model.task import Candidate
 from factory.model.verdict import Verdict
 from factory.policy import queue
 
@@ -16,12 +16,16 @@ if TYPE_CHECKING:
 async def stack(engine: "Engine", key: str) -> None:
     task, repository = engine.state.task(key), engine.repository
     behind = next(place.behind for place in queue.places(engine.state) if place.task.key == key)
-    onto = behind or (await _tip(engine, task)).commit
-    if task.candidate and queue.is_landing(task) and await repository.holds(onto, task.candidate.commit):
-        engine.apply(queue.merged, key, task.candidate.commit)  # it landed just as it lost its place
+    line = await main_line(engine, task.run)
+    onto, offered = behind or (await line.tip()).commit, line.offered(task)
+    if offered and await repository.holds(onto, offered.commit):
+        engine.apply(queue.merged, key, offered.commit)  # it landed just as it lost its place
         return
     if onto == task.base:
         candidate = Candidate(behind=behind, onto=onto, commit=task.commit, tree=task.tree)
+    elif offered and offered.onto == onto:
+        # The same commit again, as approvals and other statuses on a forge belong to it.
+        candidate = Candidate(behind=behind, onto=onto, commit=offered.commit, tree=offered.tree)
     else:
         tree, conflicts = await repository.rebase(task.commit, task.base, onto)
         commit = "" if conflicts else await repository.commit(tree, onto, commit_message(engine, task))
@@ -40,12 +44,17 @@ async def land(engine: "Engine", key: str) -> None:
     task = engine.state.task(key)
     candidate = task.candidate
     assert candidate
-    passed, tip, refusal = candidate.verdict is Verdict.PASS, await _tip(engine, task), ""
+    line = await main_line(engine, task.run)
+    await line.catch_up(key)
+    if engine.state.task(key).candidate != candidate:
+        return
+    passed, tip = candidate.verdict is Verdict.PASS, await line.tip()
+    refusal: GitError | MergeRefused | None = None
     if passed and tip.commit == candidate.onto:
         try:
-            await engine.repository.fast_forward(engine.state.runs[task.run].branch, tip, candidate.commit)
-        except GitError as error:
-            tip, refusal = await _tip(engine, task), str(error)
+            await line.advance(task, candidate, tip)
+        except (GitError, MergeRefused) as error:
+            tip, refusal = await line.tip(), error
         else:
             engine.apply(queue.merged, key, candidate.commit)
             return
@@ -56,11 +65,9 @@ async def land(engine: "Engine", key: str) -> None:
             engine.apply(queue.outdated, key)
     elif not passed:
         engine.apply(queue.turned_down, key)
+    elif isinstance(refusal, MergeRefused):
+        engine.apply(queue.obstructed, key, str(refusal))
     elif edited := await engine.repository.edits_in_the_way(tip, candidate.onto, candidate.commit):
         engine.apply(queue.obstructed, key, f"{EDITS_IN_THE_WAY}: commit or undo those in {', '.join(edited[:5])}")
     else:
-        engine.apply(queue.obstructed, key, f"git will not merge it now: {' '.join(refusal.split())[:300]}")
-
-
-async def _tip(engine: "Engine", task: Task) -> Tip:
-    return await engine.repository.tip(engine.state.runs[task.run].branch)
+        engine.apply(queue.obstructed, key, f"git will not merge it now: {' '.join(str(refusal).split())[:300]}")

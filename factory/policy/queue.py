@@ -95,12 +95,12 @@ def obstructed(draft: Draft, key: str, obstacle: str) -> None:
     draft.log(task, "task.blocked", obstacle)
 
 
-def merged(draft: Draft, key: str, commit: str) -> None:
+def merged(draft: Draft, key: str, commit: str, checked: bool = True) -> None:
     """What it wrote becomes its base, so that a later change in the same folder is a change of its own."""
     task = draft.task(key)
-    task = draft.put(task, landed=(*task.landed, commit), verdict=Verdict.PASS, ended=draft.now)
+    task = draft.put(task, landed=(*task.landed, commit), verdict=Verdict.PASS if checked else None, ended=draft.now)
     task = move(draft, task, Stage.MERGED, base=task.commit, candidate=None, verified=False)
-    draft.log(task, "task.merged", f"{commit[:7]} {task.plan.title}")
+    draft.log(task, "task.merged", f"{commit[:7]} {task.plan.title}" + ("" if checked else " (by hand, unchecked)"))
     for other in list(draft.all_tasks()):
         if other.candidate and other.candidate.behind == commit:
             draft.put(other, candidate=replace(other.candidate, behind=None))

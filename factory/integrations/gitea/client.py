@@ -44,6 +44,10 @@ class Gitea:
     async def close(self) -> None:
         await self._api.close()
 
+    async def read_user(self) -> str:
+        """Whose the token is."""
+        return str((await self._api.read("GET", "/user"))["login"])
+
     async def find_repo(self, repo: Repo) -> Repo | None:
         reply = await self._api.send("GET", _path(repo), allow=(404,))
         return None if reply.status_code == 404 else _read_repo(self._api.decode(reply))
@@ -52,7 +56,7 @@ class Gitea:
         """Find the repository, or create it empty. `owner` is the token's user unless it names an organisation."""
         if owner and (found := await self.find_repo(Repo(owner, name))):
             return found
-        user = (await self._api.read("GET", "/user"))["login"]
+        user = await self.read_user()
         repo = Repo(owner or user, name)
         path = "/user/repos" if repo.owner.lower() == user.lower() else f"/orgs/{quote(owner, safe='')}/repos"
         await self._api.send("POST", path, {"name": name, "private": private, "default_branch": branch}, allow=(409,))
@@ -119,12 +123,14 @@ class Gitea:
             await self._api.send("POST", _path(repo, "statuses", commit), fields)
 
     async def post_review(self, repo: Repo, number: int, commit: str, body: str, findings: Sequence[Finding]) -> None:
-        """Once for each commit. A finding with no place goes in the body."""
+        """Once for each text, even across a rebase. A finding with no place goes in the body."""
         path = _path(repo, "pulls", number, "reviews")
         reviews = [review async for review in self._api.pages(path)]
-        if any(r["commit_id"] == commit and r["body"].startswith(MARK) and r["state"] != "PENDING" for r in reviews):
-            return
         placed = [finding for finding in findings if finding.path and finding.line]
+        loose = [f"- **{f.level}** {f.path} {f.text}" for f in findings if f not in placed]
+        text = MARK + "\n".join([body, "", *loose]).strip()
+        if any(review["body"] == text and review["state"] != "PENDING" for review in reviews):
+            return
         for draft in (review for review in reviews if review["state"] == "PENDING"):
             comments = await self._api.read("GET", f"{path}/{draft['id']}/comments")
             if all(comment["body"].startswith(MARK) for comment in comments) and not draft["body"]:
@@ -134,9 +140,7 @@ class Gitea:
                     f"The token's user has an unfinished review on {repo}#{number}, which ours would publish. "
                     "Submit or delete it."
                 )
-        loose = [f"- **{f.level}** {f.path} {f.text}" for f in findings if f not in placed]
         comments = [{"path": f.path, "new_position": f.line, "body": f"{MARK}**{f.level}** {f.text}"} for f in placed]
-        text = MARK + "\n".join([body, "", *loose]).strip()
         await self._api.send(
             "POST", path, {"event": "COMMENT", "commit_id": commit, "body": text, "comments": comments}
         )
@@ -206,9 +210,12 @@ class Gitea:
         ]
         if not remarks:
             return []
-        members = {user["login"] for user in await self._api.read("GET", _path(repo, "assignees"))}
-        members |= {user["login"] for user in await self._api.read("GET", _path(repo, "reviewers"))}
+        members = await self.read_members(repo)
         return [remark for remark in remarks if remark.author in members]
+
+    async def read_members(self, repo: Repo) -> set[str]:
+        lists = [await self._api.read("GET", _path(repo, name)) for name in ("assignees", "reviewers")]
+        return {user["login"] for users in lists for user in users}
 
     async def read_issues(self, repo: Repo) -> list[Issue]:
         """Every open issue, oldest first."""
@@ -220,6 +227,7 @@ class Gitea:
                 body=issue["body"],
                 url=issue["html_url"],
                 labels=tuple(label["name"] for label in issue["labels"] or ()),
+                author=(issue["user"] or {}).get("login", ""),
             )
             for number, issue in sorted(found.items())
         ]

@@ -59,6 +59,10 @@ async def read_tip(folder: Path, remote: Remote, token: str, branch: str) -> str
     return next((line.split()[0] for line in listed.split("\n") if line.endswith(f"\trefs/heads/{branch}")), None)
 
 
+async def is_empty(folder: Path, remote: Remote, token: str) -> bool:
+    return not await _talk(folder, remote, token, "ls-remote", "--heads", remote.url)
+
+
 async def fetch(folder: Path, remote: Remote, token: str, branch: str) -> str | None:
     """Bring the branch's commits and return its tip, or None if there is no such branch. No local branch moves."""
     ref = f"refs/factory/forge/{branch}"

@@ -62,6 +62,7 @@ class Issue(Struct, frozen=True, kw_only=True):
     body: str
     url: str
     labels: tuple[str, ...] = ()
+    author: str = ""
 
 
 def is_signed(body: bytes, signature: str, secret: str) -> bool:

@@ -1,0 +1,79 @@
+"""One round of the forge: publish what has been judged, take up what people did, and let blocked tasks go on."""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from factory.engine import forge_pulls
+from factory.engine.forge import Forge
+from factory.errors import FactoryError
+from factory.integrations.gitea.values import ForgeDown
+from factory.model.pull import UNFINISHED
+from factory.model.task import ENDED, Task
+from factory.policy import pulls, work
+
+if TYPE_CHECKING:
+    from factory.engine.core import Engine
+
+
+class Watch:
+    def __init__(self, forge: Forge) -> None:
+        self.forge = forge
+        self._engine: Engine = forge.engine
+        self._one_round = asyncio.Lock()
+        self._troubles: dict[str, str] = {}  # by task; each is logged once
+
+    def unfinished(self) -> list[str]:
+        """The tasks whose pull requests are to be watched, published or tidied. A stopped run's are left alone."""
+        keys = dict.fromkeys([*self._engine.record.facts(UNFINISHED, bool), *self._unpublished()])
+        runs = self._engine.state.runs
+        return [key for key in keys if not ((run := runs.get(key.partition("/")[0])) and run.stopped)]
+
+    def blocked(self) -> list[Task]:
+        tasks = (task for task in self._engine.state.all_tasks() if task.obstacle.startswith(pulls.WAITS_FOR_FORGE))
+        return [task for task in tasks if not self._engine.state.runs[task.run].stopped]
+
+    async def go_round(self, look_at_all: bool) -> None:
+        """Without `look_at_all`, the forge is asked only about tasks that have news for it."""
+        async with self._one_round:
+            if look_at_all:
+                await self._look_at_main_lines()
+            news = set(self._unpublished())
+            for key in self.unfinished():
+                if look_at_all or key in news or forge_pulls.task_now(self._engine, key).stage in ENDED:
+                    try:
+                        async with self.forge.pull_locks[key]:
+                            await forge_pulls.keep_up(self.forge, key)
+                    except FactoryError as error:
+                        self._report(key, str(error))
+                        if isinstance(error, ForgeDown):
+                            return
+                    else:
+                        self._troubles.pop(key, None)
+
+    def _unpublished(self) -> list[str]:
+        engine = self._engine
+        return [
+            task.key
+            for task in engine.state.all_tasks()
+            if pulls.status_of(task)
+            and pulls.needs_showing(task, forge_pulls.pull_of(engine, task.key))
+            and forge_pulls.may_be_pushed(engine, task)
+        ]
+
+    async def _look_at_main_lines(self) -> None:
+        engine = self._engine
+        for branch in {engine.state.runs[task.run].branch for task in self.blocked()} | self.forge.lagging:
+            try:
+                await self.forge.latest(branch)
+                await self.forge.api.find_repo(self.forge.repo)
+            except FactoryError:
+                continue  # the tasks already say why they wait
+            for task in self.blocked():
+                if engine.state.runs[task.run].branch == branch:
+                    engine.apply(work.unblocked, task.key)
+
+    def _report(self, key: str, trouble: str) -> None:
+        if self._troubles.get(key) != trouble:
+            self._troubles[key] = trouble
+            task = forge_pulls.task_now(self._engine, key)
+            self._engine.log(task, "pull.behind", f"its pull request is not up to date: {trouble}")
