@@ -147,10 +147,10 @@ def provider(name: str) -> Provider:
 
 
 def usable_providers() -> list[Provider]:
-    return [one for one in map(provider, provider_names()) if _usable(one)]
+    return [one for one in map(provider, provider_names()) if is_usable(one)]
 
 
-def _usable(one: Provider) -> bool:
+def is_usable(one: Provider) -> bool:
     """A server of the person's own may need no key."""
     return bool(one.key) or one.name not in WELL_KNOWN or one.base_url != WELL_KNOWN[one.name].base_url
 
@@ -170,7 +170,7 @@ _WHERE = "under [roles.developer] in .factory/settings.toml, or on the Settings 
 def choose_model(role: Role) -> tuple[Provider, str]:
     """Where a role's requests go. Give it the result of `Settings.role`."""
     chosen, model = (provider(role.provider), role.model) if role.provider else _infer(role.model)
-    if not _usable(chosen):
+    if not is_usable(chosen):
         raise BadInput(f"{chosen.name} has no key. Set {chosen.key_variable}, or enter a key on the Settings page.")
     if model:
         return chosen, model

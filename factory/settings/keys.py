@@ -9,11 +9,11 @@ import msgspec
 from factory.errors import BadInput, NotFound
 from factory.paths import Project
 from factory.settings import secret_values, toml_file
-from factory.settings.config import load_config, provider, provider_names
+from factory.settings.config import is_usable, load_config, provider, provider_names
 from factory.settings.key_file import forget_key, store_key, stored_key, stored_keys
 from factory.settings.well_known import WELL_KNOWN
 
-__all__ = ["FoundKey", "forget_key", "found_keys", "import_key", "known_secrets", "mask", "store_key", "stored_key"]
+__all__ = ["forget_key", "store_key", "stored_key"]  # passed on from key_file
 
 
 class FoundKey(msgspec.Struct, frozen=True, kw_only=True):
@@ -25,6 +25,20 @@ class FoundKey(msgspec.Struct, frozen=True, kw_only=True):
     reason: str = ""  # why it cannot be used; empty if it can
 
 
+class ProviderLine(msgspec.Struct, frozen=True, kw_only=True):
+    """A provider, safe to show."""
+
+    name: str
+    api: str
+    address: str
+    usable: bool
+    custom: bool  # it has a block in the config
+    masked: str
+    source: str  # "stored", "$VARIABLE", or empty where there is no key
+    variable: str
+    models: tuple[str, ...]
+
+
 class _Login(msgspec.Struct):
     type: str = ""
     key: str = ""
@@ -33,6 +47,31 @@ class _Login(msgspec.Struct):
 def mask(value: str) -> str:
     """Enough to tell two long keys apart, and nothing of a short one."""
     return "••••••••" + (value[-4:] if len(value) >= 20 else "") if value else ""
+
+
+def mask_url(url: str) -> str:
+    for secret in sorted(filter(None, secret_values.in_url(url)), key=len, reverse=True):
+        url = url.replace(secret, "••••")
+    return url
+
+
+def provider_lines() -> list[ProviderLine]:
+    """Those that can be used come first."""
+    lines = [
+        ProviderLine(
+            name=one.name,
+            api=one.api,
+            address=mask_url(one.base_url),
+            usable=is_usable(one),
+            custom=one.name in load_config().providers,
+            masked=mask(one.key or ""),
+            source="stored" if stored_key(one.name) else f"${one.key_variable}" if one.key else "",
+            variable=one.key_variable,
+            models=one.models,
+        )
+        for one in map(provider, provider_names())
+    ]
+    return sorted(lines, key=lambda line: not line.usable)
 
 
 def found_keys() -> list[FoundKey]:

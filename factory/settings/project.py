@@ -20,6 +20,20 @@ PERMISSIONS = ("may_merge", "may_change_tests", "may_run_commands", "may_use_net
 _NAME = re.compile(r"[a-z][a-z0-9_-]{0,39}", re.IGNORECASE | re.ASCII)
 _NAME_RULE = "must start with a letter and hold at most 40 letters, digits, - and _"
 
+_STARTER = """\
+# Settings of this project. A change applies to the next task. `factory settings` shows them all.
+
+[project]
+# check = "pytest -q"    # must pass before a change merges; without it, one is proposed from the project's files
+# setup = "uv sync"      # prepares each task's fresh folder
+# workers = 3
+
+[roles.developer]        # every role without a model of its own uses this one's
+# provider = "anthropic"
+# model = "NAME"
+# budget = 5.0           # dollars for one run
+"""
+
 _loaded: dict[Path, tuple[str, Settings]] = {}
 
 
@@ -39,6 +53,14 @@ def load_settings(project: Project) -> Settings:
 def change_settings(project: Project, changes: Mapping[str, object]) -> Settings:
     """Set dotted keys, such as "roles.developer.model"; None removes one. All are made, or none."""
     return _rewrite(project, lambda text: toml_file.edit(text, project.settings_file, changes))
+
+
+def write_starter(project: Project) -> bool:
+    """A short commented file, unless there is a file already."""
+    if project.settings_file.exists():
+        return False
+    _rewrite(project, lambda text: text or _STARTER)
+    return True
 
 
 def add_role(project: Project, name: str) -> Settings:
@@ -63,6 +85,17 @@ def history(project: Project) -> list[Version]:
         with toml_file.locked(project.folder):
             _keep_edit(project)
     return [version for number in versions.numbers(project) if (version := versions.read(project, number))]
+
+
+def last_sound_version(project: Project) -> int | None:
+    """The newest version that differs from the file and has no mistake."""
+    kept = history(project)
+    for version in reversed(kept[:-1]):
+        with suppress(BadInput):
+            _settings(toml_file.parse(version.text, project.settings_file))
+            if version.text != kept[-1].text:
+                return version.number
+    return None
 
 
 def roll_back(project: Project, number: int) -> Settings:

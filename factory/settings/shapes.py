@@ -36,16 +36,16 @@ def convert(data: dict[str, Any], shape: type[Shape]) -> Shape:
 
 
 @cache
-def _fields(shape: type[Struct]) -> dict[str, structs.FieldInfo]:
+def fields_of(shape: type[Struct]) -> dict[str, structs.FieldInfo]:
     return {field.name: field for field in structs.fields(shape)}
 
 
-def _struct_in(kind: Any) -> type[Struct] | None:
+def struct_in(kind: Any) -> type[Struct] | None:
     return next((one for one in (kind, *get_args(kind)) if isinstance(one, type) and issubclass(one, Struct)), None)
 
 
 def _check(value: object, kind: Any, key: Key, root: type[Struct]) -> None:
-    name, shape = ".".join(key), _struct_in(kind)
+    name, shape = ".".join(key), struct_in(kind)
     if shape is None:
         try:
             msgspec.convert(value, kind)
@@ -58,7 +58,7 @@ def _check(value: object, kind: Any, key: Key, root: type[Struct]) -> None:
         for part, item in value.items():
             _check(item, shape, (*key, part), root)
     else:
-        fields = _fields(shape)
+        fields = fields_of(shape)
         for part, item in value.items():
             if part not in fields:
                 advice = _home_of(part, root) or did_you_mean(part, fields) or f" Known here: {', '.join(fields)}."
@@ -73,8 +73,8 @@ def _check(value: object, kind: Any, key: Key, root: type[Struct]) -> None:
 
 def _home_of(word: str, root: type[Struct]) -> str:
     """For a real setting under the wrong header."""
-    for field in _fields(root).values():
-        if (shape := _struct_in(field.type)) and word in _fields(shape):
+    for field in fields_of(root).values():
+        if (shape := struct_in(field.type)) and word in fields_of(shape):
             return f" It belongs under [{field.name}{'.NAME' if get_origin(field.type) is dict else ''}]."
     return ""
 

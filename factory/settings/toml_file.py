@@ -91,6 +91,12 @@ def _spelling(name: str, table: Mapping[str, Any]) -> str:
     return name if name in table else next((key for key in table if key.lower() == name), name)
 
 
+def split_key(dotted: str) -> list[str]:
+    if not re.fullmatch(r'(?:"[^"]+"|[^."]+)(?:\.(?:"[^"]+"|[^."]+)){0,7}', dotted):
+        raise BadInput(f'"{dotted}" is not a key such as roles.developer.model.')
+    return [part.strip('"') for part in re.findall(r'"[^"]+"|[^."]+', dotted)]
+
+
 def edit(text: str, path: Path, changes: Mapping[str, object]) -> str:
     """The text with dotted keys set, or removed by None. A part that holds a dot goes in double quotes."""
     import tomlkit
@@ -98,9 +104,7 @@ def edit(text: str, path: Path, changes: Mapping[str, object]) -> str:
     expected = parse(text, path)
     document = tomlkit.parse(text.replace("\r\n", "\n"))
     for dotted, value in changes.items():
-        if not re.fullmatch(r'(?:"[^"]+"|[^."]+)(?:\.(?:"[^"]+"|[^."]+)){0,7}', dotted):
-            raise BadInput(f'"{dotted}" is not a key such as roles.developer.model.')
-        key = [part.strip('"') for part in re.findall(r'"[^"]+"|[^."]+', dotted)]
+        key = split_key(dotted)
         if key[0] == "roles" and key[1:] and isinstance(expected.get("roles"), dict):
             key[1] = _spelling(key[1], expected["roles"])
         try:

@@ -64,7 +64,7 @@ def _values(text: str) -> dict[str, str] | None:
     values = {}
     for prefix, table in tables:
         for key, value in table.items():
-            if isinstance(value, dict) and (value or not prefix):
+            if isinstance(value, dict) and (value or not prefix or prefix + key == "roles.developer"):
                 tables.append((f"{prefix}{key}.", value))
             else:
                 values[prefix + key] = msgspec.json.encode(value).decode()

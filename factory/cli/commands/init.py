@@ -1,0 +1,50 @@
+import sys
+
+import click
+
+from factory import adoption
+from factory.cli.options import json_option, project_command, project_here
+from factory.cli.output import plain, print_json, progress
+from factory.errors import BadInput
+from factory.git.command import git_sync
+from factory.paths import Project
+from factory.settings.project import load_settings, write_starter
+from factory.verification.detect import propose_check
+
+
+@project_command
+@json_option
+def command(as_json: bool) -> None:
+    """Adopt this folder, starting a git repository if it has none.
+
+    The first commit leaves out ignored files, .env files and any file that holds a secret.
+    """
+    project = project_here()
+    written = load_settings(project).project
+    started = None if adoption.has_repository(project) else adoption.start_repository(project)
+    wrote = write_starter(project)
+    proposal = None if written.check else propose_check(project.root)
+    check, setup = (proposal.check, written.setup or proposal.setup) if proposal else (written.check, written.setup)
+    if as_json:
+        print_json({"root": str(project.root), "started": started, "check": check, "setup": setup})
+        return
+    lines = started.describe() if started else []
+    if not git_sync(project.root, "rev-parse", "-q", "--verify", "HEAD", ok=(0, 1)):
+        lines.append("This repository has no commit yet, and workers see only what is committed.")
+    lines.append(f"{'Wrote' if wrote else 'Kept'} {project.settings_file}")
+    if check:
+        lines += [f"Check{' (proposed)' if proposal else ''}: {check}", *([f"Set-up: {setup}"] if setup else [])]
+    else:
+        lines.append('No check was found. Set one with: factory settings set project.check "COMMAND"')
+    click.echo(plain("\n".join([*lines, 'Next: `factory` opens the interface, and `factory run "GOAL"` starts work.'])))
+
+
+def offer_repository(project: Project) -> None:
+    """Returns once the folder has a repository."""
+    adoption.refuse_home(project)
+    lack = f"{project.root} is not a git repository."
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        raise BadInput(f"{lack} Run `factory init` to start one; it leaves out secrets and ignored files.")
+    if not click.confirm(plain(f"{lack} Start one, leaving out secrets and ignored files?"), default=True, err=True):
+        raise BadInput("Work needs a git repository. Nothing was changed.")
+    progress("\n".join(adoption.start_repository(project).describe()))

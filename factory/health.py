@@ -1,0 +1,167 @@
+"""What is present, missing and verified on this machine. `setup`, `doctor` and the Settings page all show this."""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Literal
+
+from msgspec import Struct
+
+from factory import paths
+from factory.errors import FactoryError
+from factory.paths import Project
+from factory.programs import install, report
+from factory.programs.catalogue import CATALOGUE
+from factory.programs.report import Program
+
+State = Literal["ok", "warning", "failed"]
+
+
+class Check(Struct, frozen=True):
+    name: str
+    state: State
+    detail: str
+
+
+class Health(Struct, frozen=True, kw_only=True):
+    ok: bool  # every required program is present, and no check has failed
+    programs: list[Program]
+    checks: list[Check]
+
+
+def examine(project: Project) -> Health:
+    """As things stand. Installs and proves nothing."""
+    return _judge(project, report.survey(), None)
+
+
+def verify(project: Project, progress: install.Progress) -> Health:
+    """Also runs each proof that has no current pass. Installs nothing."""
+    return _judge(project, report.survey(), progress)
+
+
+def set_up(project: Project, progress: install.Progress) -> Health:
+    return _judge(project, _install(progress), progress)
+
+
+def set_up_once(progress: install.Progress) -> None:
+    """For opening the interface: after the first time it reads one file. What failed then is `setup`'s to try again."""
+    with suppress(OSError):
+        if (paths.programs_dir() / ".set-up").read_text(encoding="utf-8") == _wanted():
+            return
+    for program in _install(progress):
+        if not program.present and not install.why_not_installable(program.name):
+            progress(program.advice)
+    _prove_oma(progress)
+
+
+def _wanted() -> str:
+    return repr([os.environ.get("FACTORY_OMA"), *((name, entry.version) for name, entry in CATALOGUE.items())])
+
+
+def _install(progress: install.Progress) -> list[Program]:
+    programs = report.setup(progress)
+    with suppress(OSError):  # the programs may be in a folder that only their installer can write
+        paths.write_atomically(paths.programs_dir() / ".set-up", _wanted())
+    return programs
+
+
+def _judge(project: Project, programs: list[Program], progress: install.Progress | None) -> Health:
+    complete = all(program.present for program in programs if program.required)
+    proving = progress if complete else None
+    examinations: dict[str, Callable[[], tuple[State, str]]] = {
+        "settings": lambda: _settings(project),
+        "model": lambda: _model(project),
+        "planner": lambda: _planner(project, proving),
+        "confinement": _confinement,
+        "interface": _interface,
+    }
+    checks = []
+    for name, examination in examinations.items():
+        try:
+            checks.append(Check(name, *examination()))
+        except FactoryError as error:
+            if all(check.detail != str(error) for check in checks):
+                checks.append(Check(name, "failed", str(error)))
+    return Health(ok=complete and all(check.state != "failed" for check in checks), programs=programs, checks=checks)
+
+
+def _settings(project: Project) -> tuple[State, str]:
+    from factory.settings.config import load_config
+    from factory.settings.key_file import stored_keys
+    from factory.settings.project import load_settings
+
+    load_settings(project), load_config(), stored_keys()
+    return "ok", "The project's settings and your config read without a mistake."
+
+
+def _model(project: Project) -> tuple[State, str]:
+    from factory.settings.config import choose_model
+    from factory.settings.project import load_settings
+
+    _settings(project)
+    settings, users = load_settings(project), dict[str, list[str]]()
+    for name in settings.roles:
+        try:
+            provider, model = choose_model(settings.role(name))
+        except FactoryError as error:
+            return "warning", f"{name}: {error}" if users else str(error)
+        users.setdefault(f"{provider.name}/{model}", []).append(name)
+    return "ok", "; ".join(f"{model} for {', '.join(names)}" for model, names in users.items()) + "."
+
+
+def _prove_oma(progress: install.Progress) -> None:
+    import asyncio
+
+    from factory.agents.ceo import oma
+
+    if oma.version() and oma.unavailable():
+        progress(f"Proving OMA {oma.version()} on a scripted plan")
+        try:
+            asyncio.run(oma.prove(again=True))
+        except FactoryError as error:  # it stays unproved, and the CEO plans
+            progress(str(error))
+
+
+def _planner(project: Project, proving: install.Progress | None) -> tuple[State, str]:
+    from factory.agents.ceo import oma
+    from factory.model.agent import ModelRoute
+    from factory.settings.config import choose_model
+    from factory.settings.project import load_settings
+
+    if proving:
+        _prove_oma(proving)
+    settings, obstacle = load_settings(project), oma.unavailable()
+    if settings.project.planner == "ceo":
+        return "ok", "The CEO writes first plans, as the project's settings ask."
+    with suppress(FactoryError):
+        provider, model = choose_model(settings.role("ceo"))
+        if not obstacle and not oma.supports(
+            ModelRoute(provider=provider.name, api=provider.api, model=model, token="")
+        ):
+            obstacle = f"OMA cannot speak {provider.api}, the format of {provider.name}."
+    if not obstacle:
+        return "ok", f"OMA {oma.version()} writes first plans. It has passed its proof here."
+    if settings.project.planner == "oma":
+        return "failed", f'The project\'s settings say planner = "oma". {obstacle}'
+    return "warning", f"The CEO writes first plans. {obstacle}"
+
+
+def _confinement() -> tuple[State, str]:
+    from factory.launcher.confinement import unavailable
+
+    lacking = sys.platform == "linux" and not install.find("bwrap")  # asking would install it
+    if obstacle := "bubblewrap is not installed. Run `factory setup`." if lacking else unavailable():
+        return "warning", f"Workers and checks run unconfined. {obstacle}"
+    return "ok", "Workers and checks are confined with bubblewrap."
+
+
+def _interface() -> tuple[State, str]:
+    from layouts.tuios import is_new_enough
+
+    if not (program := install.find("tuios")):
+        return "warning", "It opens on tmux, since TUIOS is not installed."
+    named = f"TUIOS {install.read_version('tuios', program)}".strip()
+    if not is_new_enough(str(program)):
+        return "warning", f"It opens on tmux, since {named} is too old. {CATALOGUE['tuios'].advice}"
+    return "ok", f"It opens on {named}."
