@@ -21,7 +21,8 @@ _WINDOW, _OVERLAP = 64 << 10, 8 << 10
 
 class Vendors:
     def __init__(self) -> None:
-        folder = paths.programs_dir() / "secret-rules"
+        # The scanner keeps no cache below a folder that a group can write, as ~/.local often is.
+        folder = paths.runtime_dir() / "secret-rules"
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(folder / "lock"):  # compiling takes seconds, so one process does it for all
             self._scanner = Scanner(Rules(cache_dir=folder))
