@@ -1,5 +1,6 @@
 """What was spent. An unknown price is never shown as nothing."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -30,6 +31,17 @@ def costs(record: Reader, by: Grouping = "task", run: str | None = None, task: s
     groups = "run, task" if by == "task" else _NAMES[by]
     rows = record.rows(f"SELECT {_NAMES[by]}, {_SUMS} FROM costs WHERE {where} GROUP BY {groups}", *chosen.values())
     return [Cost(row[0], None if row[2] == row[3] else round(row[1], 8), *row[2:]) for row in rows]
+
+
+def ranked(found: Sequence[Cost]) -> list[Cost]:
+    """The dearest first. What has no price comes before all, since it may be the dearest."""
+    return sorted(found, key=lambda cost: (cost.dollars is not None, -(cost.dollars or 0)))
+
+
+def total(found: Sequence[Cost]) -> Cost:
+    counts = (sum(getattr(cost, name) for cost in found) for name in Cost.__struct_fields__[2:])
+    priced = [cost.dollars for cost in found if cost.dollars is not None]
+    return Cost("total", round(sum(priced), 8) if priced or not found else None, *counts)
 
 
 def money(dollars: float | None, unpriced: int = 0) -> str:

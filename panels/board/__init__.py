@@ -1,0 +1,1 @@
+"""The board: a run's tasks in columns by state, and what todo.txt offers."""

@@ -1,0 +1,1 @@
+"""The record: the audit log, the costs, and every task's story."""
