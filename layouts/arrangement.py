@@ -12,6 +12,7 @@ from layouts.session import PLACEHOLDER, Record, session_folder, write_record
 
 ATTEMPTS = 12
 START_SECONDS = 20
+SHELL_SECONDS = 2
 # The one slot that no line of panes gives: it is cut from the pane above it.
 CUT = "bottom-left"
 
@@ -170,7 +171,7 @@ class Arrangement:
             if cut in held:
                 self._close(held.pop(cut))
             self.driver.line_up(page.number, line, stacked="top" in page.slots)
-            if cut and is_showing() and (keeper := self._cut(page, line[0])):
+            if cut and is_showing() and (keeper := self._cut(page, line[0], SHELL_SECONDS * attempt)):
                 held[cut] = keeper
             wait_until(in_slots, 0.05 * attempt)
         if cut:
@@ -179,14 +180,15 @@ class Arrangement:
                 self._start(held[cut], cut, commands[cut])
         return True
 
-    def _cut(self, page: Page, above: str) -> Keeper | None:
+    def _cut(self, page: Page, above: str, patience: float) -> Keeper | None:
         file = self._new_file()
         if not (pane := self.driver.split_below(above, self._keeper_command(file))):
             return None
         keeper = self._expect(Keeper(pane, file))
-        if pane in (other.id for other in self.driver.view().on(page.number)):
+        on_page = pane in (other.id for other in self.driver.view().on(page.number))
+        if on_page and wait_until(lambda: keeper.is_waiting, patience):
             return keeper
-        self._close(keeper)  # it opened on the page that the person had moved on to
+        self._close(keeper)  # it opened on the page that the person had moved on to, or its shell lost the command
         return None
 
     def _return_focus(self, page: Page, before: str) -> None:

@@ -212,7 +212,8 @@ class Tuios:
         wait_until(lambda: self.view().panes.keys() - before, SPLIT_SECONDS)
         if opened := next(iter(self.view().panes.keys() - before), None):
             self._let_client_catch_up()
-            self._try("send-text", window=opened, text=f" exec {shlex.join(command)}\n")
+            # The shell has the focus, so Ctrl+U first clears whatever the person has typed into it.
+            self._try("send-text", window=opened, text=f"\x15 exec {shlex.join(command)}\n")
         return opened
 
     def redraw(self) -> None:
