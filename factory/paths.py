@@ -13,7 +13,7 @@ def _xdg(variable: str, default: str) -> Path:
 
 
 def config_dir() -> Path:
-    return _xdg("XDG_CONFIG_HOME", ".config")
+    return Path(os.environ.get("FACTORY_CONFIG") or _xdg("XDG_CONFIG_HOME", ".config"))
 
 
 def data_dir() -> Path:

@@ -5,6 +5,7 @@ they start nothing, and cost a busy engine nothing.
 """
 
 from collections.abc import Callable, Generator
+from contextlib import suppress
 from typing import Any, Concatenate, ParamSpec, TypeVar, overload
 
 import msgspec
@@ -46,6 +47,18 @@ class Client:
 
         with request(self.project, "POST", path, msgspec.json.encode({} if body is None else body)) as response:
             return msgspec.json.decode(response.read(), type=shape)
+
+    def stop(self) -> bool:
+        """End the engine and the workers, and wait until they have gone. False if nothing was running."""
+        from factory.api.connection import EngineAway, await_exit
+
+        # Workers outlive a killed engine, and only an engine can end them in good order.
+        if not (self.is_running() or self.project.workers_socket.exists()):
+            return False
+        with suppress(EngineAway):
+            self.post("/engine/stop")
+        await_exit(self.project)
+        return True
 
     def notices(self, start: bool = True, screen: bool = True) -> Generator[Notice, None, None]:
         """Until the engine goes. With `start` off, raises `EngineAway` if none runs. A `screen` shows workers."""

@@ -16,7 +16,7 @@ from factory.errors import BadInput, Conflict, FactoryError, NotFound
 from factory.paths import Project
 from factory.record.presence import engine_pid
 
-_START_SECONDS = 120
+_PATIENCE_SECONDS = 120
 _ERRORS = {kind.http_status: kind for kind in (BadInput, NotFound, Conflict)} | {413: BadInput}
 # A multiplexer takes any process with these for one of its panes.
 _PANE_VARIABLES = ("TMUX", "TUIOS_")
@@ -45,6 +45,14 @@ def request(
             raise EngineAway("The engine went away. Nothing stored is lost; `factory resume` carries on.") from error
 
 
+def await_exit(project: Project) -> None:
+    leaving, deadline = engine_pid(project), time.monotonic() + _PATIENCE_SECONDS
+    while leaving and engine_pid(project) == leaving:
+        if time.monotonic() > deadline:
+            raise FactoryError(f"The engine (process {leaving}) has not ended. See .factory/engine.log.")
+        time.sleep(0.02)
+
+
 def outside_panes() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith(_PANE_VARIABLES)}
 
@@ -62,7 +70,7 @@ def _start(project: Project) -> socket.socket:
     project.adopt()
     log = project.folder / "engine.log"
     engine: subprocess.Popen[bytes] | None = None
-    deadline = time.monotonic() + _START_SECONDS
+    deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:
         if line := _dial(project):
             return line
@@ -85,4 +93,4 @@ def _start(project: Project) -> socket.socket:
                 )
             threading.Thread(target=engine.wait, daemon=True).start()
         time.sleep(0.005)
-    raise FactoryError(f"The engine did not answer within {_START_SECONDS} seconds. See {log}.")
+    raise FactoryError(f"The engine did not answer within {_PATIENCE_SECONDS} seconds. See {log}.")

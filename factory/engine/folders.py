@@ -4,6 +4,7 @@ import asyncio
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from factory.engine.main_line import main_line
 from factory.errors import FactoryError
 from factory.git.command import git
 from factory.git.worktree import Worktree, task_folder
@@ -51,7 +52,7 @@ async def lay_out(engine: "Engine", key: str) -> tuple[str, str]:
     worktree = worktree_of(engine, task)
     if task.cleared:
         engine.apply(work.claimed, key, worktree.branch or "")
-    tip = await engine.repository.tip(engine.state.runs[task.run].branch)
+    tip = await (await main_line(engine, task.run)).tip()
     await worktree.reset(tip.commit)
     await _set_up(engine, task)
     return tip.commit, tip.tree
@@ -65,7 +66,7 @@ async def prepare(engine: "Engine", key: str) -> None:
         base, tree = await lay_out(engine, key)
         commit = base
     elif task.needs_latest:
-        tip = await repository.tip(engine.state.runs[task.run].branch)
+        tip = await (await main_line(engine, task.run)).tip()
         tree = (await repository.rebase(commit, base, tip.commit)).tree
         base, commit = tip.commit, await repository.commit(tree, tip.commit, commit_message(engine, task))
         await worktree.reset(commit)
@@ -129,6 +130,8 @@ async def _way_is_clear(engine: "Engine", task: Task, waited: bool) -> bool:
     if task.stage is Stage.PENDING and not is_prepared(engine, task):
         await prepare(engine, task.key)
         return True
+    if waited:
+        await (await main_line(engine, task.run)).tip()  # raises for as long as a forge is down
     return waited  # no cheap look can tell, so it is simply tried again
 
 

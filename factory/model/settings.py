@@ -41,6 +41,7 @@ class Role(Struct, frozen=True, kw_only=True):
     may_use_network: bool = True
     may_see_images: bool = False  # the proxy cannot look for secrets in them
     may_read_web: bool = False
+    allow_hosts: tuple[str, ...] = ()  # hosts with no public address whose pages it may read
     allow_paths: tuple[str, ...] = ()
     fallback_models: tuple[str, ...] = ()  # "provider/model" or "model"
     cheaper_models: tuple[str, ...] = ()

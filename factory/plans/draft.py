@@ -56,6 +56,8 @@ def read_draft(node: Node, body: Sequence[Node], phase: str, roles: Roles) -> Dr
     lead = _read_title(draft, node, roles)
     text = as_written(_read_body(draft, body, roles))
     draft.description = "\n\n".join(filter(None, (lead, draft.description, unquote(text))))
+    if not draft.title and not node.text.endswith(":"):  # "Task 1" and no more is a title as well as an id
+        draft.title = unwrap(node.text)
     return draft
 
 

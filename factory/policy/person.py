@@ -16,6 +16,8 @@ def say(draft: Draft, to: str, text: str, sender: str = PERSON) -> Message:
         draft.log(None, "message.queued", f"{sender} to the CEO: {text}")
         return draft.send(to, text, sender)
     task = draft.task(to)
+    if task.stage is Stage.DROPPED and task.started is None:
+        raise Conflict(f"{task.id} was dropped before it started, so it has no worker to talk to.")
     draft.put_run(draft.runs[task.run], stopped=False)
     if sender == PERSON and (questions := draft.decisions_on(task, Kind.QUESTION)):
         # pi would hold anything else back behind its open question.

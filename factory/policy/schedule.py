@@ -63,7 +63,8 @@ def _turn_to_talk(draft: Draft) -> None:
             continue  # what it could not read before it stalled must not start it again
         if not is_landing(task):
             stage = Stage.WORKING if task.key in spoken_to else Stage.COMMITTING
-            draft.put(task, stage=stage, aside=task.stage, candidate=None, unsaved=False, obstacle="")
+            aside = Stage.QUEUED if task.stage is Stage.OBSTRUCTED else task.stage
+            draft.put(task, stage=stage, aside=aside, candidate=None, unsaved=False, obstacle="")
 
 
 def _advance_run(draft: Draft, run: Run) -> None:
@@ -89,6 +90,8 @@ def _advance_run(draft: Draft, run: Run) -> None:
     undecided = run.planning is not None or run.proposal is not None
     if not undecided and all(task.stage in ENDED for task in tasks.values()):
         state, moving = RunState.FINISHED, False
+        for decision in draft.run_decisions(run.id, Kind.PROVIDER, Kind.BUDGET):
+            draft.close(decision, "withdrawn", "nothing is left to do")
     elif (run.stopped or braked) and (active or startable):
         state, moving = RunState.PAUSED, active and not run.stopped
     elif not run.admitted:

@@ -167,7 +167,7 @@ def committed(draft: Draft, key: str, commit: str, tree: str) -> None:
     task = draft.task(key)
     interrupted, task = task.interrupted, draft.put(task, interrupted=False)
     if task.aside and tree == task.tree:
-        draft.put(task, stage=task.aside, aside=None)
+        move(draft, draft.put(task, aside=None), task.aside, reason=task.reason)
         return
     if task.aside:
         was_unfinished = bool(draft.decisions_on(task, Kind.INTERRUPTED, Kind.STALLED))

@@ -3,11 +3,12 @@
 from msgspec import Struct
 
 from factory.model.decision import Decision, Kind
-from factory.model.plan import Plan, PlannedTask
+from factory.model.plan import Plan
 from factory.model.run import Run, RunState
 from factory.model.task import ENDED, Task
 from factory.model.verdict import Verdict
 from factory.policy.status import TaskState, statuses
+from factory.policy.variation import standing
 from factory.record.presence import engine_pid
 from factory.record.reader import Reader
 from factory.views.costs import Cost, costs
@@ -123,8 +124,7 @@ def runs(record: Reader, limit: int = 200) -> list[RunLine]:
 def plan(record: Reader, run: str | None = None) -> Plan:
     """The proposal if one waits, or else the plan as it stands, without what was dropped."""
     found = record.run(run)
-    kept: list[PlannedTask] = [task.plan for task in record.tasks(found.id) if task.stage != TaskState.DROPPED.value]
-    return found.proposal or Plan(goal=found.goal, notes=found.notes, tasks=tuple(kept))
+    return found.proposal or Plan(goal=found.goal, notes=found.notes, tasks=standing(record.tasks(found.id)))
 
 
 def tasks_of(plan: Plan | None, run: str = "") -> list[Task]:

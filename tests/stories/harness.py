@@ -20,7 +20,7 @@ from factory.settings.config import change_config
 from factory.settings.project import change_settings
 from factory.views.outcome import outcome
 
-PATIENCE = 180
+PATIENCE = float(os.environ.get("FACTORY_TEST_PATIENCE", 180))
 KEY = "made-up-" + "k3y" * 8
 
 
@@ -80,10 +80,13 @@ class Factory:
     """
 
     def __init__(self, project):
-        self.project, self.root, self.client = project, project.root, Client(project)
+        self.point_at(project)
         self.steps = {}
         self.others = lambda request: Reply("No script answers this.", status=400)
         self.model = ScriptedModel(self._reply)
+
+    def point_at(self, project):
+        self.project, self.root, self.client = project, project.root, Client(project)
 
     def _reply(self, request):
         if (task := task_of(request)) is None:
