@@ -1,0 +1,1 @@
+"""Project, right: the conversation with the CEO."""

@@ -1,0 +1,1 @@
+"""Project, left: the plan, its editor, past runs and other projects."""

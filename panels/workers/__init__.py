@@ -1,0 +1,1 @@
+"""Workers, top left: who is on what, and which slot shows whom."""
