@@ -9,7 +9,7 @@ from factory.engine.forge import Forge, ForgeAway
 from factory.integrations.gitea import remote as traffic
 from factory.integrations.gitea import wording
 from factory.integrations.gitea.values import ForgeRefused
-from factory.model.pull import PULL, TaskPull
+from factory.model.pull import PULL, UNFINISHED, TaskPull
 from factory.model.task import ENDED, Candidate, Stage, Task
 from factory.model.verdict import Evidence, Verdict
 from factory.policy import pulls
@@ -111,7 +111,7 @@ async def show(forge: Forge, task: Task, status: pulls.Status, candidate: Candid
         findings = [replace(finding, text=redact(finding.text)) for finding in review.findings]
         await api.post_review(repo, pull.number, pull.commit, redact(review.body), findings)
     await api.set_status(repo, pull.commit, status.verdict, redact(status.text))
-    engine.apply(pulls.noted, task.key, pull := replace(pull, shown=status.text))
+    engine.apply(pulls.noted, task.key, pull := replace(pull, shown=status.digest))
     return pull
 
 
@@ -119,7 +119,7 @@ async def _begin(forge: Forge, task: Task, title: str) -> TaskPull:
     """Work that follows a merge gets a branch and a pull request of its own."""
     branch = f"{task.branch}.{len(task.landed) + 1}" if task.landed else task.branch
     pull = pull_of(forge.engine, task.key)
-    if pull and pull.branch != branch:
+    if pull and pull.branch != branch and forge.engine.record.fact(UNFINISHED, task.key, bool):
         await _tidy(forge, task, pull)
     return pull if pull and pull.branch == branch else TaskPull(branch=branch, title=title)
 

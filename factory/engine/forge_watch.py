@@ -1,6 +1,8 @@
 """One round of the forge: publish what has been judged, take up what people did, and let blocked tasks go on."""
 
 import asyncio
+import re
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from factory.engine import forge_pulls
@@ -35,8 +37,9 @@ class Watch:
     async def go_round(self, look_at_all: bool) -> None:
         """Without `look_at_all`, the forge is asked only about tasks that have news for it."""
         async with self._one_round:
-            if look_at_all:
-                await self._look_at_main_lines()
+            for branch in list(self.forge.lagging) if look_at_all else ():
+                with suppress(FactoryError):  # the next task to need it says why
+                    await self.forge.latest(branch)
             news = set(self._unpublished())
             for key in self.unfinished():
                 if look_at_all or key in news or forge_pulls.task_now(self._engine, key).stage in ENDED:
@@ -60,20 +63,30 @@ class Watch:
             and forge_pulls.may_be_pushed(engine, task)
         ]
 
-    async def _look_at_main_lines(self) -> None:
+    async def unblock(self) -> None:
+        """Let the tasks that wait for the forge go on, or bring their reason up to date."""
         engine = self._engine
-        for branch in {engine.state.runs[task.run].branch for task in self.blocked()} | self.forge.lagging:
+        for branch in {engine.state.runs[task.run].branch for task in self.blocked()}:
+            obstacle = ""
             try:
                 await self.forge.latest(branch)
-                await self.forge.api.find_repo(self.forge.repo)
-            except FactoryError:
-                continue  # the tasks already say why they wait
-            for task in self.blocked():
-                if engine.state.runs[task.run].branch == branch:
+                with self.forge.blocking():
+                    await self.forge.api.find_repo(self.forge.repo)
+            except FactoryError as error:
+                obstacle = str(error)
+            for task in (task for task in self.blocked() if engine.state.runs[task.run].branch == branch):
+                if not obstacle:
                     engine.apply(work.unblocked, task.key)
+                elif _gist(obstacle) != _gist(task.obstacle):
+                    engine.apply(work.blocked, task.key, obstacle)
 
     def _report(self, key: str, trouble: str) -> None:
         if self._troubles.get(key) != trouble:
             self._troubles[key] = trouble
             task = forge_pulls.task_now(self._engine, key)
             self._engine.log(task, "pull.behind", f"its pull request is not up to date: {trouble}")
+
+
+def _gist(reason: str) -> str:
+    """git's errors hold timings."""
+    return re.sub(r"\d+ ms", "", reason)

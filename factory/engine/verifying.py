@@ -44,7 +44,6 @@ async def verify(engine: "Engine", key: str) -> None:
         try:
             evidence += await engine.checks.run(task, task.commit)
             if reviews and not verdicts.objection_in(evidence):
-                engine.feed.doing(key, "being reviewed")
                 evidence += await reviewing.review(engine, task, change, reviews, evidence)
         finally:
             engine.feed.doing(key, None)

@@ -22,5 +22,5 @@ class TaskPull(Struct, frozen=True, kw_only=True, omit_defaults=True):
     commit: str = ""  # the tip of its branch
     onto: str = ""  # with `tree`, set once `commit` has passed on the main line's tip and may merge
     tree: str = ""
-    shown: str = ""  # the status that the forge last took
+    shown: str = ""  # a digest of the status that the forge last took
     heard: int = 0  # the last remark that went to the worker

@@ -1,5 +1,6 @@
 """Rules for a task's pull request: what it shows, and what follows from people's doings there."""
 
+import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -23,6 +24,11 @@ class Status(NamedTuple):
     verdict: Verdict | None
     text: str
 
+    @property
+    def digest(self) -> str:
+        """Stored in place of the text, which redaction might change."""
+        return str(zlib.crc32(ascii(self.text).encode()))
+
 
 PASSED = Status(Verdict.PASS, "Checked as it is, on the latest work")
 
@@ -41,13 +47,15 @@ def status_of(task: Task) -> Status | None:
 
 
 def needs_showing(task: Task, pull: TaskPull | None) -> bool:
-    if (status := status_of(task)) is None or queue.is_landing(task):
+    """One that has passed in the queue is left to its merge, which saves a push."""
+    passed = task.stage is Stage.QUEUED and task.candidate and task.candidate.verdict is Verdict.PASS
+    if (status := status_of(task)) is None or passed:
         return False
     if pull is None or pull.base != task.commit:
         return True
     if pull.state != "open":
         return task.stage in IN_QUEUE  # the person has asked for it again
-    return pull.shown != status.text and not (pull.shown == PASSED.text and task.stage in IN_QUEUE)
+    return pull.shown != status.digest and not (pull.shown == PASSED.digest and task.stage in IN_QUEUE)
 
 
 def noted(draft: Draft, key: str, pull: TaskPull) -> None:

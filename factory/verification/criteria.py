@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from factory.agents.pi.events import Called, Event, Exited, Settled, Used
 from factory.agents.pi.host import Agent, Agents
+from factory.agents.pi.places import Places
 from factory.agents.pi.spec import AgentSpec
 from factory.errors import FactoryError
-from factory.launcher.launch import Reach
+from factory.launcher.launch import Reach, _watchdog
 from factory.model.verdict import Evidence, Finding, Verdict
 from factory.verification.review import ReviewRequest, clip, one_line, request_allowance
 from factory.verification.submission import SUBMIT_REVIEW, confirm_submission, list_criteria
@@ -35,9 +36,10 @@ async def review_criteria(agents: Agents, request: ReviewRequest) -> Evidence:
     events: asyncio.Queue[Event] = asyncio.Queue()
     try:
         await agents.close(request.name)  # one left by a crash was judging some other commit
-        agent = await agents.open(_describe_agent(request), events.put_nowait)
-        async with asyncio.timeout(request.seconds):
-            evidence = await _converse(agent, events, request)
+        with _watchdog(Places(request.project, request.name).mark):  # unlike a worker, it ends with a killed engine
+            agent = await agents.open(_describe_agent(request), events.put_nowait)
+            async with asyncio.timeout(request.seconds):
+                evidence = await _converse(agent, events, request)
     except TimeoutError:
         evidence = _refuse(f"it took more than {request.seconds:g} seconds.")
     except FactoryError as error:
@@ -82,7 +84,7 @@ def _write_brief(request: ReviewRequest) -> str:
 
 async def _converse(agent: Agent, events: asyncio.Queue[Event], request: ReviewRequest) -> Evidence:
     # Each model request ends in a tool call or in a reminder, so counting those bounds the requests.
-    allowance = request_allowance(request.change) + 2 * max(len(request.task.criteria) - 1, 0)
+    allowance = request_allowance(request.change, len(request.task.criteria))
     used = reminders = rejected = 0
     agent.send("brief", _write_brief(request))
     while True:

@@ -35,9 +35,9 @@ class ReviewRequest(Struct, frozen=True, kw_only=True):
         return self.role.time_limit or DEFAULT_SECONDS
 
 
-def request_allowance(change: Change) -> int:
+def request_allowance(change: Change, criteria: int = 0) -> int:
     """How many model requests one review may make: twenty, and more for a change that takes more reading."""
-    return min(20 + 6 * max(len(change.files) - 1, 0) + change.added // 50, 1000)
+    return min(20 + 6 * max(len(change.files) - 1, 0) + change.added // 50, 1000) + 2 * max(criteria - 1, 0)
 
 
 def clip(text: str, size: int) -> str:
