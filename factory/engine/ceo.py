@@ -1,15 +1,14 @@
-"""The CEO's jobs: planning a goal, and answering the person."""
+"""The CEO's jobs: planning a goal, and answering the person. It does one at a time."""
 
 import asyncio
-from typing import TYPE_CHECKING, Any
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import TYPE_CHECKING
 
-from factory.agents.ceo import reading
 from factory.agents.ceo.conversation import ProviderError, Sidecar
+from factory.engine.models import Account
 from factory.errors import FactoryError
-from factory.model.decision import Kind
-from factory.model.plan import Plan
 from factory.model.settings import CEO
-from factory.policy import ceo, planning, work
 
 if TYPE_CHECKING:
     from factory.engine.core import Engine
@@ -19,59 +18,54 @@ class Ceo:
     def __init__(self, engine: "Engine") -> None:
         self._engine = engine
         self.sidecar = Sidecar(engine.project)
+        self.users = 0  # of the sidecar, now
+        self.uses = 0  # ever
         self._turn = asyncio.Lock()
+        self._proving = asyncio.Lock()
 
     async def plan(self, run_id: str) -> None:
-        from factory.plans.written import write_plan
-
-        engine, run = self._engine, self._engine.state.runs[run_id]
-        roles = "\n".join(
-            f"- {name}: {engine.settings.role(name).description}" for name in engine.settings.worker_roles()
-        )
-        check = engine.checks.commands(run_id).check
-        text = (
-            f"Plan this, and call propose_plan:\n{run.planning}\n\nRoles:\n{roles}\n\nThe check: {check or 'none yet'}"
-        )
-        try:
-            reply, plan = await self._ask(f"{run.id}-{run.created}-{run.round}", text, run_id)
-        except ProviderError as error:
-            engine.apply(planning.planning_failed, run_id, Kind.PROVIDER, str(error))
-            return
-        if plan is None:
-            raise FactoryError(f"The CEO proposed no plan. It said: {reply[:500] or 'nothing'}")
-        summary = (
-            f"Approve the plan for “{run.goal}”? {len(plan.tasks)} tasks, checked by {check or 'their own checks'}"
-        )
-        engine.apply(planning.proposed, run_id, plan, "ceo", summary, write_plan(plan))
-
-    async def converse(self, message_id: str) -> None:
-        engine, message = self._engine, self._engine.state.messages[message_id]
-        engine.apply(work.delivered, message_id)
-        reply, _ = await self._ask(f"{message_id}-{message.created}", message.text, "")
-        engine.apply(ceo.replied, message_id, reply)
-
-    async def _ask(self, request_id: str, text: str, run: str) -> tuple[str, Plan | None]:
-        from factory.plans.proposal import PROPOSE_PLAN, plan_from_proposal
-
-        engine, role, plan = self._engine, self._engine.settings.role(CEO), None
-
-        async def on_call(call: str, tool: str, arguments: dict[str, Any]) -> str:
-            nonlocal plan
-            if tool != PROPOSE_PLAN.name:
-                return await reading.call(engine.project, tool, arguments)
-            plan = plan_from_proposal(arguments, engine.settings.worker_roles())
-            return "The plan waits for the person."
+        from factory.engine.ceo_planning import plan
 
         async with self._turn:
-            with engine.models.account(CEO, CEO, role, run) as account:
-                reply = await self.sidecar.ask(
-                    request_id,
-                    text,
-                    route=account.route,
-                    proxy_url=engine.models.proxy.url,
-                    prompt=role.prompt,
-                    tools=[*reading.TOOLS, *([PROPOSE_PLAN] if run else [])],
-                    on_call=on_call,
-                    on_text=lambda text: None,
-                )
-        return reply, plan
+            await plan(self._engine, run_id)
+
+    async def converse(self, message_id: str) -> None:
+        from factory.engine.ceo_turn import converse
+
+        async with self._turn:
+            await converse(self._engine, message_id)
+
+    async def why_not_oma(self) -> str | None:
+        """None once OMA has passed its proof, which is run here if setup has not."""
+        from factory.agents.ceo import oma
+
+        if self._engine.settings.project.planner == CEO:
+            return 'the settings say planner = "ceo".'
+        async with self._proving:
+            try:
+                return await oma.prove()
+            except FactoryError as error:
+                return f"it could not be proved: {error}"
+
+    @contextmanager
+    def using_sidecar(self) -> Iterator[None]:
+        self.users, self.uses = self.users + 1, self.uses + 1
+        try:
+            yield
+        finally:
+            self.users -= 1
+            self._engine.wake()
+
+    @asynccontextmanager
+    async def at_work(self, run: str, doing: str) -> AsyncIterator[Account]:
+        """The CEO's token works, and is charged to `run`, only in here."""
+        engine = self._engine
+        with self.using_sidecar(), engine.models.account(CEO, CEO, engine.settings.role(CEO), run) as account:
+            engine.feed.doing(CEO, doing)
+            try:
+                yield account
+            except ProviderError as error:
+                raise ProviderError(account.trouble or str(error)) from error
+            finally:
+                engine.feed.doing(CEO, None)
+                engine.feed.show(ceo_reply="")

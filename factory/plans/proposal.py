@@ -1,6 +1,6 @@
 """The CEO's one way to make or change a plan."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -31,6 +31,7 @@ _TASK = {
     "files": _texts("Paths it will create or change"),
     "criteria": _texts("What must be true when it is done; each can be verified"),
     "check": _text("Optional shell command that exits 0 when it is done, run as well as the project's check"),
+    "priority": {"type": "integer", "description": "Optional. Of the tasks that are ready, the highest starts first"},
 }
 
 PROPOSE_PLAN = Tool(
@@ -40,6 +41,7 @@ PROPOSE_PLAN = Tool(
         "type": "object",
         "properties": {
             "goal": _text("One line"),
+            "summary": _text("Optional words for the person: where things stand, and why this plan"),
             # Only what has no default is required; the ready gate asks for the rest, with reasons.
             "tasks": {"type": "array", "items": {"type": "object", "properties": _TASK, "required": ["id", "title"]}},
         },
@@ -55,15 +57,25 @@ class _Proposal(msgspec.Struct):
     notes: str | None = None
 
 
-def plan_from_proposal(arguments: Mapping[str, Any], roles: Collection[str]) -> Plan:
-    """Raises `BadInput` with reasons that the model can act on."""
+def plan_from_proposal(
+    arguments: Mapping[str, Any],
+    roles: Collection[str],
+    current: Sequence[PlannedTask] = (),
+    merged: Collection[str] = (),
+) -> Plan:
+    """Raises `BadInput` with reasons that the model can act on.
+
+    A task with the id and title of a `current` one keeps the fields that it leaves out. `merged` ones need no mention.
+    """
     try:
         proposal = msgspec.convert(arguments, _Proposal)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise BadInput(f"The arguments must be {{goal: string, tasks: [objects]}}. {error}.") from None
     if not proposal.goal.strip():
         raise BadInput("The goal is empty. State it in one line.")
-    tasks = [_task(given, index) for index, given in enumerate(proposal.tasks)]
+    existing = {task.id.lower(): task for task in current}
+    tasks = [_task(given, index, existing) for index, given in enumerate(proposal.tasks)]
+    tasks = _with_merged(tasks, [task for task in current if task.id in merged])
     ids, names = {task.id.lower(): task.id for task in tasks}, {role_key(role): role for role in roles}
     tidied = (
         msgspec.structs.replace(
@@ -78,7 +90,21 @@ def plan_from_proposal(arguments: Mapping[str, Any], roles: Collection[str]) -> 
     return plan
 
 
-def _task(given: dict[str, Any], index: int) -> PlannedTask:
+def _with_merged(tasks: list[PlannedTask], merged: list[PlannedTask]) -> list[PlannedTask]:
+    """Each goes in with its phase, or else in front, so that the phases keep the order that the model gave them."""
+    named = {task.id.lower() for task in tasks}
+    if not (missing := [task for task in merged if task.id.lower() not in named]):
+        return tasks
+    known = named | {task.id.lower() for task in missing}
+    missing = [
+        msgspec.structs.replace(task, after=tuple(other for other in task.after if other.lower() in known))
+        for task in missing
+    ]
+    place = {phase: number for number, phase in enumerate(dict.fromkeys(task.phase for task in tasks))}
+    return sorted([*missing, *tasks], key=lambda task: place.get(task.phase, -1))
+
+
+def _task(given: dict[str, Any], index: int, existing: Mapping[str, PlannedTask]) -> PlannedTask:
     # An ignored "depends_on" would run tasks in the wrong order.
     for key in given.keys() - set(PlannedTask.__struct_fields__):
         advice = did_you_mean(key, _TASK) or f" The fields are {', '.join(_TASK)}."
@@ -87,7 +113,7 @@ def _task(given: dict[str, Any], index: int) -> PlannedTask:
         task = msgspec.convert({key: value for key, value in given.items() if value is not None}, PlannedTask)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise BadInput(f"tasks[{index}] does not fit the schema. {error}.") from None
-    return msgspec.structs.replace(
+    task = msgspec.structs.replace(
         task,
         id=task.id.strip(),
         title=" ".join(task.title.split()),
@@ -99,6 +125,10 @@ def _task(given: dict[str, Any], index: int) -> PlannedTask:
         criteria=_entries(task.criteria),
         check=task.check.strip(),
     )
+    if (old := existing.get(task.id.lower())) and old.title == task.title:
+        stated = {key: getattr(task, key) for key, value in given.items() if value is not None and key != "id"}
+        return msgspec.structs.replace(old, **stated)
+    return task
 
 
 def _entries(texts: tuple[str, ...]) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """The ready gate: what a valid plan from the CEO still lacks before a person should spend time on it."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from factory.model.order import Unmet, in_order
 from factory.model.plan import Plan, PlannedTask
@@ -9,20 +9,27 @@ from factory.model.plan import Plan, PlannedTask
 MOST_FILES = 12
 MOST_CRITERIA = 12
 MOST_COLLISIONS = 10
+_DOCUMENTS = (".md", ".markdown", ".rst", ".txt", ".adoc", ".org", ".tex", ".bib")
 
 
-def shortcomings(plan: Plan, has_check: bool) -> list[str]:
-    """Reasons to send the plan back, worded for the CEO. `has_check`: the project has a check of its own."""
-    tasks = plan.tasks
+def shortcomings(plan: Plan, has_check: bool, reviewed: bool = False, only: Collection[str] | None = None) -> list[str]:
+    """Reasons to send the plan back, worded for the CEO.
+
+    `has_check`: the project has a check of its own. `reviewed`: a reviewer judges criteria, which is enough for a
+    document. A variation answers `only` for the tasks that it adds or changes.
+    """
+    judged = {task.id for task in plan.tasks} if only is None else set(only)
+    tasks = [task for task in plan.tasks if task.id in judged]
+    phased = len(tasks) > 1 if only is None else any(task.phase for task in plan.tasks)
     lacking = {
-        "Give a phase to": [task for task in tasks if not task.phase and len(tasks) > 1],
+        "Give a phase to": [task for task in tasks if not task.phase and phased],
         "Give acceptance criteria to": [task for task in tasks if not task.criteria],
         "List the files that will be created or changed by": [task for task in tasks if not task.files],
         f"Split each task with over {MOST_FILES} files or {MOST_CRITERIA} criteria:": [
             task for task in tasks if len(task.files) > MOST_FILES or len(task.criteria) > MOST_CRITERIA
         ],
         "The project has no check. Let a first task create one, and give a check command to": [
-            task for task in tasks if not task.check and not has_check
+            task for task in tasks if not (task.check or has_check or (reviewed and _is_document(task)))
         ],
     }
     reasons = [
@@ -30,11 +37,16 @@ def shortcomings(plan: Plan, has_check: bool) -> list[str]:
         for advice, found in lacking.items()
         if found
     ]
-    for number, (first, second, path) in enumerate(_collisions(tasks)):
+    collisions = (found for found in _collisions(plan.tasks) if not judged.isdisjoint(found[:2]))
+    for number, (first, second, path) in enumerate(collisions):
         if number == MOST_COLLISIONS:
             return [*reasons, "More tasks share a file and have no order."]
         reasons.append(f"{first} and {second} both change {path} and could run at once. Put one after the other.")
     return reasons
+
+
+def _is_document(task: PlannedTask) -> bool:
+    return bool(task.files) and all(path.lower().endswith(_DOCUMENTS) for path in task.files)
 
 
 def _collisions(tasks: Sequence[PlannedTask]) -> Iterator[tuple[str, str, str]]:

@@ -75,9 +75,10 @@ def proposed(
         draft.ask(run, Kind.PLAN, summary, APPROVE_OR_REJECT, detail=detail)
 
 
-def asked(draft: Draft, run_id: str, question: str, options: tuple[str, ...]) -> None:
+def asked(draft: Draft, run_id: str, question: str, options: tuple[str, ...], detail: str = "") -> None:
     """The request stays on the run, and the answer is added to it."""
-    draft.ask(_reply(draft, run_id, question), Kind.QUESTION, question, options)
+    run = _reply(draft, run_id, f"{detail}\n\n{question}".strip())
+    draft.ask(run, Kind.QUESTION, question, options, detail=detail)
 
 
 def planning_failed(draft: Draft, run_id: str, kind: Kind, reason: str, detail: str = "") -> None:
@@ -112,7 +113,7 @@ def adopt(draft: Draft, run_id: str, plan: Plan) -> None:
             reason = f"it comes after {gone[0]}, which was dropped"
             hold(draft, task, Kind.ORPHANED, reason, options=("start", "drop"))
     needed = {name for planned in variation.left for name in planned.after}
-    for task in sorted(variation.dropped, key=lambda task: task.id not in needed):
+    for task in sorted(variation.dropped, key=lambda task: task.id in needed):
         drop(draft, tasks[task.id], "the plan no longer holds it", ask_about_dependents=task.id in needed)
     ranked(draft, run_id, run.ranking)
     counts = {"added": len(variation.added), "changed": len(variation.changed), "dropped": len(variation.dropped)}

@@ -28,3 +28,14 @@ def test_tasks_on_one_file_need_an_order_however_indirect():
     assert reasons(first, task("T2", phase="B", files=("a.py",))) == []
     (reason,) = reasons(first, task("T2"), task("T3", phase="B", after=("T2",), files=("./a.py",)))
     assert reason.startswith("T1 and T3 both change a.py")
+
+
+def test_a_reviewed_document_needs_no_check_but_code_does():
+    plan = Plan(goal="G", tasks=(task("T1", files=("notes.MD",)), task("T2", files=("a.py", "a.md"))))
+    assert [reason.split()[-1] for reason in shortcomings(plan, has_check=False, reviewed=True)] == ["T2."]
+
+
+def test_a_variation_answers_only_for_its_own_tasks():
+    plan = Plan(goal="G", tasks=(task("T1", criteria=()), task("T2", files=("T1",)), task("T3", files=("T1",))))
+    (reason,) = shortcomings(plan, has_check=True, only=["T3"])
+    assert reason.startswith("T2 and T3 both change")

@@ -20,7 +20,8 @@ from factory.model.plan import DEFAULT_ROLE, Plan, PlannedTask
 INSTRUCTIONS = """\
 You are planning work on a project, which you can read with your tools. Each task goes to a worker who has a separate \
 copy of the project, and is merged only when its checks pass. Keep tasks small. When two tasks change the same file, \
-make one depend on the other. If the project has no check, make the first task create one.
+make one depend on the other. If the project has no check, make the first task create one. If the goal is too \
+vague to plan, write just one task, titled "Question", whose whole description is what you need to ask the person.
 
 Give every task a "role" key holding the name of its phase, and list the phases in order. A task with no "dependsOn" \
 waits for all earlier phases. Never write "requires". End every "description" with these lines:
@@ -86,6 +87,12 @@ def read_answer(answer: Answer, goal: str, roles: Collection[str]) -> Plan:
     if error.kind == "validation":
         raise InvalidPlan(error.message)
     raise ProviderError(f"The CEO's provider failed: {error.message}")
+
+
+def question_in(plan: Plan) -> str | None:
+    """The coordinator can answer only with tasks, so that is the form in which it asks."""
+    task, *others = plan.tasks
+    return task.description if not others and task.title.lower() == "question" else None
 
 
 def _convert(task: Task, ids: dict[str, str]) -> PlannedTask:

@@ -6,6 +6,7 @@ from factory.engine import starting
 from factory.engine.core import Engine
 from factory.model.settings import CEO
 from factory.policy import planning
+from factory.policy.schedule import is_planning
 from factory.views.outcome import Outcome, outcome
 
 
@@ -14,6 +15,16 @@ async def replan(engine: Engine, run: str, body: Note) -> Outcome:
     """Have the CEO plan what is left afresh. The difference waits for approval, and work goes on meanwhile."""
     engine.models.pin(engine.settings.role(CEO))
     engine.apply(planning.replan, run := engine.open_run(run), body.note.strip())
+    return await engine.read(outcome, run)
+
+
+@route("POST", "/runs/{run}/replan/wait")
+async def await_proposal(engine: Engine, run: str) -> Outcome:
+    """Answer once the CEO is no longer planning the run, although its tasks may go on."""
+    run = engine.open_run(run)
+    await engine.until(
+        lambda state: run not in state.runs or state.runs[run].stopped or not is_planning(state, state.runs[run])
+    )
     return await engine.read(outcome, run)
 
 
