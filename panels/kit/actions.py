@@ -54,6 +54,11 @@ def action(
     return declare
 
 
+def offers_of(owner: object) -> list[Offer]:
+    kind: type = type(owner)
+    return [Offer(owner, declared) for declared in actions_of(kind)]
+
+
 @cache
 def actions_of(kind: type) -> tuple[Action, ...]:
     """A class's own first, and then those that it inherits."""

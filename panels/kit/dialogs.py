@@ -205,7 +205,8 @@ class Choose(Dialog[Any]):
             self.list.to_start()
 
     def on_input_box_sent(self, event: InputBox.Sent) -> None:
-        event.stop().failed()
+        event.stop()
+        event.failed()
         self.on_text_area_changed()
         self.list.open()
 

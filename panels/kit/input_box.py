@@ -102,7 +102,8 @@ class InputBox(TextArea):
             await self.app.run_action(bindings[0].action, self)
 
     async def _on_paste(self, event: events.Paste) -> None:
-        event.stop().text = plain(event.text)
+        event.stop()
+        event.text = plain(event.text)
 
     @property
     def _draft_file(self) -> Path:

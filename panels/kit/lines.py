@@ -82,6 +82,7 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
     def on_resize(self) -> None:
         if self._laid_at != self.room:
             self.set_rows(self.rows)
+        panel_of(self).repaint_soon()  # `show` may fit its rows to our size
 
     def jump(self, y: float) -> None:
         self.scroll_to(y=y, animate=False, immediate=True, force=True)

@@ -9,11 +9,19 @@ from pathlib import Path
 
 from factory.paths import Project, write_atomically
 
+REQUEST, TYPED = "request", "typed"
 _FRESH = 30  # seconds. An older request was for a panel that never came
 
 
 def leave(project: Project, panel: str, what: str) -> None:
-    write_atomically(_place(project, panel, "request"), what, 0o600)
+    write_atomically(_place(project, panel, REQUEST), what, 0o600)
+    wake(project, panel)
+
+
+def type_ahead(project: Project, panel: str, text: str) -> None:
+    """What was typed for the panel's text field before the focus got there."""
+    with contextlib.suppress(OSError), _place(project, panel, TYPED).open("a", encoding="utf-8") as file:
+        file.write(text)
     wake(project, panel)
 
 
@@ -23,9 +31,9 @@ def wake(project: Project, panel: str) -> None:
         line.sendto(b"!", str(_place(project, panel, "sock")))
 
 
-def take(project: Project, panel: str) -> str | None:
+def take(project: Project, panel: str, kind: str = REQUEST) -> str | None:
     try:
-        taken = _place(project, panel, "request").replace(_place(project, panel, "taken"))
+        taken = _place(project, panel, kind).replace(_place(project, panel, "taken"))
     except FileNotFoundError:
         return None
     return taken.read_text(encoding="utf-8") if time.time() - taken.stat().st_mtime < _FRESH else None

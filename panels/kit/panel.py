@@ -41,6 +41,7 @@ from panels.kit.theme import DARK, LIGHT, build_theme, remembered_theme
 
 Data = TypeVar("Data")
 _TICK = 30  # seconds between repaints of ages
+_SETTLED = 1.5  # seconds after the start, by when the page is up
 _REST = 0.03  # the least time between two reads; a slow read rests as long as it took
 
 
@@ -128,7 +129,7 @@ class Panel(Shell, Generic[Data]):
             self._reveal(what)
             return
         mailbox.leave(self.project, panel, what)
-        self.leaving = True  # what is typed meanwhile was meant for there, and must set nothing off here
+        self.leaving_for = panel
         self.steer("go", PAGE_OF[panel].number, panel)
 
     def steer(self, verb: str, *arguments: object) -> None:
@@ -140,7 +141,7 @@ class Panel(Shell, Generic[Data]):
             try:
                 getattr(interface, verb)(self.project, *arguments)
             finally:
-                self.leaving = False
+                self.leaving_for = "" if verb == "go" else self.leaving_for
 
         self.background(work)
 
@@ -212,9 +213,12 @@ class Panel(Shell, Generic[Data]):
         self._stop_listening = mailbox.listen(self.project, self.NAME, lambda: self.from_thread(self._read_mail))
         self.reload()
         self.call_after_refresh(self._link.start)  # starting the engine must not delay the first paint
-        self.set_interval(_TICK, self._repaint_soon)
+        self.set_interval(_TICK, self.repaint_soon)
+        if self.is_headless:
+            return
+        self.set_timer(_SETTLED, lambda: self.steer("is_open"))  # loads the driver, so that the first jump is quick
         # A page opens on its first pane, and a multiplexer reports only changes of focus.
-        if not self.is_headless and next(iter(PAGE_OF[self.NAME].slots.values())) != self.NAME:
+        if next(iter(PAGE_OF[self.NAME].slots.values())) != self.NAME:
             self.call_after_refresh(self.assume_blurred)
 
     def on_unmount(self) -> None:
@@ -222,13 +226,13 @@ class Panel(Shell, Generic[Data]):
         self._stop_listening()
 
     def on_resize(self) -> None:
-        self.call_after_refresh(self._repaint_soon)
+        self.call_after_refresh(self.repaint_soon)
 
     def on_line_list_opened(self, event: LineList.Opened) -> None:
         if event.row.task and not event._stop_propagation:
             self.tasks.show_story(event.row.task)
 
-    def _repaint_soon(self) -> None:
+    def repaint_soon(self) -> None:
         if not self._repaint_due:
             self._repaint_due = True
             self.call_later(self.guarded, self.repaint)
@@ -242,7 +246,7 @@ class Panel(Shell, Generic[Data]):
             self.reload()
         elif isinstance(notice, Live):
             self.live = notice
-            self._repaint_soon()
+            self.repaint_soon()
 
     def _troubled(self, trouble: str, cause: str) -> None:
         if cause:
@@ -252,8 +256,16 @@ class Panel(Shell, Generic[Data]):
 
     def _read_mail(self) -> None:
         self.theme = remembered_theme()
-        if self._has_read and (what := mailbox.take(self.project, self.NAME)) is not None:
+        if not self._has_read:
+            return
+        if (what := mailbox.take(self.project, self.NAME)) is not None:
             self._reveal(what)
+        if typed := mailbox.take(self.project, self.NAME, mailbox.TYPED):
+            self.call_later(self._type, typed)  # `reveal` may have moved the focus with `Widget.focus`, which is late
+
+    def _type(self, text: str) -> None:
+        if isinstance(self.focused, InputBox):
+            self.focused.insert(text, maintain_selection_offset=False)
 
     def _reveal(self, what: str) -> None:
         self.take_focus()

@@ -13,7 +13,7 @@ from panels.kit.task_keys import TaskKeys
 
 def key_tables() -> str:
     """Markdown: a table for the global keys, the task keys, the shared widgets, and each panel with keys of its own."""
-    shared = {Navigation, TaskKeys}
+    shared: set[type] = {Navigation, TaskKeys}
     tables = {kind.GROUP: [("", action) for action in actions_of(kind)] for kind in (Navigation, TaskKeys)}
     tables["Lists, viewers and dialogs"] = list(_declared_in("panels.kit", shared))
     for name, page in PAGE_OF.items():

@@ -16,7 +16,8 @@ from textual.widget import Widget
 
 from factory.errors import FactoryError
 from factory.paths import Project
-from panels.kit.actions import Offer, actions_of
+from panels.kit import mailbox
+from panels.kit.actions import Offer, offers_of
 from panels.kit.text import plain
 
 Result = TypeVar("Result")
@@ -29,12 +30,14 @@ class Shell(App[None], inherit_bindings=False):  # Textual's own would quit on C
     def __init__(self, project: Project) -> None:
         super().__init__()
         self.animation_level = "none"
+        for stand_in in (self._capture_stdout, self._capture_stderr):
+            vars(stand_in)["encoding"] = "utf-8"  # libtmux reads it on import, and Textual's streams have none
         self.project = project
         self.shared_keys: tuple[object, ...] = ()  # the owners of actions that every panel has
         self.last_key = ""
         self.jobs = 0  # under way in threads
         self.faults: list[str] = []  # tracebacks of errors that are our own
-        self.leaving = False  # the focus is on its way to another pane's text field
+        self.leaving_for = ""  # the panel that the focus is on its way to
         self._had_focus = False
         self._last_focus: Widget | None = None
         self._opening: list[Callable[[], Any]] = []
@@ -143,7 +146,7 @@ class Shell(App[None], inherit_bindings=False):  # Textual's own would quit on C
             yield from self.shared_keys
 
     def offers(self, start: Widget | None = None) -> list[Offer]:
-        return [Offer(owner, action) for owner in self.owners(start) for action in actions_of(type(owner))]
+        return [offer for owner in self.owners(start) for offer in offers_of(owner)]
 
     def usable_offers(self) -> Iterator[Offer]:
         """Those whose first key would run them now."""
@@ -175,7 +178,11 @@ class Shell(App[None], inherit_bindings=False):  # Textual's own would quit on C
             self.take_focus()
         if isinstance(event, events.Key) and not event.is_forwarded:
             for_field = self.is_typing and (self.screen.is_modal or event.key not in ("escape", "tab"))
-            if self.leaving or (not for_field and await self._take(event)):
+            if self.leaving_for:  # it was meant for there, and must set nothing off here
+                if event.is_printable:
+                    mailbox.type_ahead(self.project, self.leaving_for, event.character or "")
+                return
+            if not for_field and await self._take(event):
                 return
         await super().on_event(event)
 
@@ -210,7 +217,7 @@ class Shell(App[None], inherit_bindings=False):  # Textual's own would quit on C
         key = event.character if event.is_printable and event.key != "space" else event.key
         found: list[Offer] = []
         for owner in self.owners():
-            found += [Offer(owner, action) for action in actions_of(type(owner)) if key in action.keys]
+            found += [offer for offer in offers_of(owner) if key in offer.action.keys]
             if not found and owner is self.focus_holder and event.key in self._keys_of(owner):
                 return False  # one of Textual's own widgets wants it
         if found:
