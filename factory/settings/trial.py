@@ -3,12 +3,15 @@
 from typing import Annotated, Any
 from urllib.parse import quote
 
-from msgspec import Meta, Struct
+from msgspec import DecodeError, Meta, Struct, json
 
 from factory.model.agent import Api
+from factory.settings.config import Provider
 
 _QUESTION = "Reply with OK."
 _TOKENS = 16
+_LISTING_SECONDS = 2
+_LISTING_BYTES = 4_000_000
 
 
 class TryProvider(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -20,6 +23,29 @@ class Trial(Struct, frozen=True, kw_only=True):
     model: str
     passed: bool
     detail: str
+
+
+class _Served(Struct):
+    id: str
+
+
+class _Listing(Struct):
+    data: list[_Served]
+
+
+def served_models(provider: Provider) -> list[str]:
+    """What a server that needs no key says it holds. A key only ever leaves through the proxy."""
+    import urllib.request
+    from http.client import HTTPException
+
+    if provider.key or not provider.api.startswith("openai"):
+        return []
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        with direct.open(f"{provider.base_url}/models", timeout=_LISTING_SECONDS) as response:
+            return [model.id for model in json.decode(response.read(_LISTING_BYTES), type=_Listing).data]
+    except (OSError, ValueError, HTTPException, DecodeError):
+        return []
 
 
 def trial_path(provider: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from factory.model.settings import STANDING_ROLES
 from factory.paths import Project, write_atomically
 
 
@@ -64,7 +65,8 @@ def _values(text: str) -> dict[str, str] | None:
     values = {}
     for prefix, table in tables:
         for key, value in table.items():
-            if isinstance(value, dict) and (value or not prefix or prefix + key == "roles.developer"):
+            # An empty table counts only where it adds something: the standing roles exist without one.
+            if isinstance(value, dict) and (value or not prefix or key in STANDING_ROLES):
                 tables.append((f"{prefix}{key}.", value))
             else:
                 values[prefix + key] = msgspec.json.encode(value).decode()

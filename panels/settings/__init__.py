@@ -1,0 +1,1 @@
+"""The Settings page: roles, the project, providers and keys, history, and what is installed."""

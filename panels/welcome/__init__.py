@@ -1,0 +1,1 @@
+"""The first launch: from nothing to a first run."""
