@@ -44,7 +44,7 @@ def read_exhibit(record: Reader, card: Card) -> Exhibit:
 
 
 def _plan_rows(text: str) -> list[Row]:
-    rows = []
+    rows: list[Row] = []
     for line in plain(text).strip().split("\n"):
         marks, _, title = line.partition(" ")
         if marks in ("#", "##"):

@@ -59,6 +59,8 @@ class App(Panel[Standing]):
         self.list.set_rows(sections.rows())
         if not self._shown_before and (self.goal.text or not data.runs):
             self.goal.screen.set_focus(self.goal)
+        if not self._shown_before and not data.runs:  # past runs can be read without a model
+            self.call_after_refresh(self.background, self._is_new, lambda is_new: is_new and self.set_up())
         self._shown_before = True
 
     def reveal(self, what: str) -> None:
@@ -105,6 +107,13 @@ class App(Panel[Standing]):
             dialog = Confirm(f"Drop the rest of {run.run}?", about)
             self.open(dialog, lambda _: self.post(f"/runs/{run.run}/abandon", Note()))
 
+    @action("", "Set up this project: provider, model, check and git")
+    def set_up(self) -> None:
+        from panels.welcome.screen import Welcome
+
+        if not isinstance(self.screen, Welcome):
+            self.open(Welcome(self.project))
+
     def on_line_list_opened(self, event: LineList.Opened) -> None:
         if (value := event.row.value) is None:
             return
@@ -136,11 +145,20 @@ class App(Panel[Standing]):
             if not self.goal.text:
                 self.reveal("")
 
-        def start(request: StartRun) -> None:
-            self.post("/runs", request, started, sent=event, failed=refused)
+        def start(request: StartRun | None) -> None:
+            if request:
+                self.post("/runs", request, started, sent=event, failed=refused)
+            else:
+                refused("")
+                self.set_up()
 
         self.refusal.set_rows(paragraph("Starting…", "muted"))
-        self.background(lambda: _request_for(event.text), start, refused)
+        self.background(lambda: None if self._is_new() else _request_for(event.text), start, refused)
+
+    def _is_new(self) -> bool:
+        from panels.welcome.needs import is_needed
+
+        return is_needed(self.project)
 
 
 def _request_for(text: str) -> StartRun:

@@ -217,6 +217,11 @@ async def test_a_damaged_record_is_reported(project, drive):
         assert len(panel.toasts) == 1 and "cannot be read" in panel.toasts[0]
 
 
+async def test_libraries_find_an_encoding_on_the_streams_of_a_running_panel(drive):
+    async with drive(Tasks):
+        assert sys.stdout.encoding == sys.stderr.encoding == "utf-8"
+
+
 def test_home_starts_without_the_heavy_libraries():
     code = "import sys, panels.overview.panel, panels.inbox.panel; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())

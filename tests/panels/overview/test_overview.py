@@ -1,9 +1,23 @@
+import threading
+
+import pytest
+
 from factory.api.notices import Live
 from factory.errors import BadInput
 from factory.policy import planning
+from factory.settings.config import change_config
+from factory.settings.project import change_settings
+from layouts import interface
+from panels.inbox.panel import App as Inbox
 from panels.kit import mailbox
 from panels.overview.panel import App
 from tests.panels.seeding import SHOP, plan_of
+
+
+@pytest.fixture(autouse=True)
+def a_model(project):
+    change_config({"providers.local": {"api": "openai-completions", "base_url": "http://127.0.0.1:9/v1"}})
+    change_settings(project, {"roles.developer.provider": "local", "roles.developer.model": "small-model"})
 
 
 def section(panel, title):
@@ -21,6 +35,18 @@ async def test_a_goal_and_a_pasted_plan_each_start_a_run(drive):
             ("/runs", "Add 2 endpoints", None),
             ("/runs", None, "## Core\n- Split words\n- Count words\n"),
         ]
+
+
+async def test_what_is_typed_before_the_focus_arrives_lands_in_the_goal_box(seed, drive, monkeypatch):
+    arrived = threading.Event()
+    monkeypatch.setattr(interface, "go", lambda *_: arrived.wait(60))
+    seed.run()
+    seed.propose("R1", plan_of(SHOP))
+    async with drive(App) as home, drive(Inbox) as inbox:
+        inbox.send("g", *"add a")
+        await home.until(lambda: home.app.goal.text == "add a")
+        arrived.set()
+        assert inbox.posts == []
 
 
 async def test_a_refused_plan_stays_in_the_box_beside_the_reason(drive):
@@ -94,3 +120,13 @@ async def test_a_large_plan_leaves_its_problems_in_view_and_unfolds_on_enter(see
         await panel.sees("Problems  1", "waiting")
         await panel.press("j", "enter", "end", "k")
         await panel.sees("T500 Part 499")
+
+
+async def test_a_project_with_no_model_is_welcomed_and_a_goal_waits_for_that(project, drive):
+    project.settings_file.unlink()
+    async with drive(App) as panel:
+        await panel.sees("Welcome to factory")
+        await panel.press("escape")
+        panel.send(*"A goal", "enter")
+        await panel.sees("Welcome to factory")
+        assert (panel.posts, panel.app.goal.text) == ([], "A goal")
