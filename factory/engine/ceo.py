@@ -1,6 +1,7 @@
 """The CEO's jobs: planning a goal, and answering the person. It does one at a time."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import TYPE_CHECKING
@@ -19,7 +20,7 @@ class Ceo:
         self._engine = engine
         self.sidecar = Sidecar(engine.project)
         self.users = 0  # of the sidecar, now
-        self.uses = 0  # ever
+        self.last_used = 0.0
         self._turn = asyncio.Lock()
         self._proving = asyncio.Lock()
 
@@ -49,11 +50,11 @@ class Ceo:
 
     @contextmanager
     def using_sidecar(self) -> Iterator[None]:
-        self.users, self.uses = self.users + 1, self.uses + 1
+        self.users += 1
         try:
             yield
         finally:
-            self.users -= 1
+            self.users, self.last_used = self.users - 1, time.monotonic()
             self._engine.wake()
 
     @asynccontextmanager

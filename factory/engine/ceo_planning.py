@@ -36,7 +36,8 @@ async def plan(engine: "Engine", run_id: str) -> None:
         await _converse(engine, run, turn)
     except FactoryError as error:
         if not turn.over:
-            kind = Kind.PROVIDER if isinstance(error, ProviderError) else Kind.UNPLANNED
+            # A provider decision would hold up the run's workers, whose provider may be another.
+            kind = Kind.PROVIDER if isinstance(error, ProviderError) and not turn.progress.basis else Kind.UNPLANNED
             engine.apply(_fail, run, turn, kind, str(error))
 
 

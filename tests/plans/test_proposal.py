@@ -15,7 +15,7 @@ def propose(*tasks):
 
 def test_the_schema_has_the_fields_that_scripts_depend_on():
     task = PROPOSE_PLAN.parameters["properties"]["tasks"]["items"]["properties"]
-    assert " ".join(task) == "id title phase role description after files criteria check"
+    assert " ".join(task) == "id title phase role description after files criteria check priority"
 
 
 def test_harmless_untidiness_is_tidied():
@@ -54,3 +54,21 @@ def test_junk_is_bad_input(junk):
 def test_several_faults_are_reported_at_once():
     with pytest.raises(BadInput, match=r'(?s)unknown role "ceo".*developer, qa.*unknown dependency "T9"'):
         propose({"id": "T1", "role": "ceo", "after": ["T9"]})
+
+
+def test_a_variation_keeps_what_it_leaves_unsaid_and_may_come_after_merged_work():
+    current = [
+        PlannedTask(id="T1", title="Done", phase="Docs"),
+        PlannedTask(id="T2", title="Same", phase="Docs", description="Long", issue=7),
+        PlannedTask(id="T3", title="Old", phase="Docs", check="make old"),
+    ]
+    given = [
+        {"id": "T3", "title": "New", "phase": "Core"},
+        {"id": "t2", "title": "Same", "role": "qa", "after": ["T1"]},
+    ]
+    plan = plan_from_proposal({"goal": "G", "tasks": given}, ["developer", "qa"], current, {"T1"})
+    assert plan.tasks == (
+        PlannedTask(id="T3", title="New", phase="Core"),
+        current[0],
+        PlannedTask(id="T2", title="Same", phase="Docs", role="qa", description="Long", after=("T1",), issue=7),
+    )

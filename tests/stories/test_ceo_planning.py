@@ -88,6 +88,8 @@ def test_yes_approves_the_first_plan_only_and_resuming_never_plans(factory):
     factory.json("resume")
     assert len(ceo.requests) == 2
 
+    ceo.then(Reply("No.", status=401))
+    assert factory.json("replan", code=3)["decisions"][0]["kind"] == "unplanned"
     ceo.then(propose(task("T2", after=["T1"])))
     result = factory.json("replan", "Add a second", code=3)
     assert "Add a second" in ceo.heard()

@@ -2,6 +2,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import psutil
+from msgspec import structs
 
 from factory.api.notices import Live
 from factory.scripted.model import Reply
@@ -81,25 +82,22 @@ def test_a_variation_is_fitted_to_what_happened_while_it_waited(factory):
 
 
 def test_a_reply_streams_redacted_and_then_the_sidecar_ends(factory):
-    ceo = Ceo(factory, Reply(f"First words. The key is {KEY} and " + "then some more " * 8, pace=0.03))
-    factory.cli("say", "ceo", "Hello", "--wait")
-    seen = []
-    notices = factory.client.notices(screen=False)
-    next(notices)
-    message = factory.client.post("/messages", {"to": "ceo", "text": "Again"})
-    for notice in notices:
-        if isinstance(notice, Live) and (notice.doing or seen):
-            seen.append(notice)
-            if not notice.doing:
-                break
-    notices.close()
-    assert seen[0].doing == {"ceo": "thinking"}
-    assert any(live.ceo_reply.startswith("First") for live in seen)
-    assert not any("made-up" in live.ceo_reply for live in seen)
-    assert "[REDACTED:" in factory.client.post(f"/messages/{message['id']}/wait")["reply"]
+    rest = Gate(Reply("That is all."))
+    ceo = Ceo(factory, structs.replace(call("list_files", f"The key is {KEY} as you can see."), pace=0.05), rest)
+    factory.cli("say", "ceo", "Hello")
+    notices = factory.client.notices(screen=False)  # while it is open, the engine stays
+    for live in (notice for notice in notices if isinstance(notice, Live)):
+        assert "made" not in live.ceo_reply
+        if "as you" in live.ceo_reply:
+            break
+    assert live.ceo_reply.startswith("The key is [REDACTED:")
+    assert live.doing["ceo"]
     (sidecar,) = sidecars(factory)
+    rest.open()
+    assert factory.client.post("/messages/M1/wait")["reply"] == "That is all."
     until(lambda: not sidecar.is_running(), "the sidecar ending")
     assert (factory.client.is_running(), len(ceo.requests)) == (True, 2)
+    notices.close()
 
 
 def test_a_researcher_reads_a_page_but_cannot_carry_a_secret_in_a_url(factory):

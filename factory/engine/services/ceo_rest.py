@@ -1,6 +1,7 @@
 """Ends the CEO's sidecar once nobody has needed it for a while. Its conversation is on disk."""
 
 import asyncio
+import time
 
 from factory.engine.core import Engine
 
@@ -11,7 +12,7 @@ async def serve(engine: Engine) -> None:
     ceo = engine.ceo
     while True:
         await engine.until(lambda _: ceo.sidecar.pid and not ceo.users)
-        uses = ceo.uses
-        await asyncio.sleep(IDLE_SECONDS)
-        if ceo.uses == uses:
+        if (left := ceo.last_used + IDLE_SECONDS - time.monotonic()) > 0:
+            await asyncio.sleep(left)
+        else:
             await ceo.sidecar.close()
