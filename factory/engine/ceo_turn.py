@@ -73,7 +73,7 @@ class Turn:
         engine.apply(turn.note)
         return turn
 
-    def note(self, draft: Draft, **changes: Any) -> None:
+    def note(self, draft: Draft, /, **changes: Any) -> None:
         self.progress = replace(self.progress, **changes)
         draft.remember(_PROGRESS, self._request, self.progress)
 

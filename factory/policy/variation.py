@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import count
+from itertools import chain, count
 
 from msgspec.structs import replace
 
 from factory.errors import Conflict
-from factory.model.order import find_cycle
+from factory.model.order import find_cycle, phases
 from factory.model.plan import Plan, PlannedTask
 from factory.model.task import Task
 from factory.policy.queue import is_landing
@@ -80,8 +80,8 @@ class _Fitting:
         unlisted = [task for task in self.old.values() if task.id not in self.new]
         joined = [task for task in unlisted if self._leave_out(task)]
         # A phase stands where its first task does, so a task that the plan leaves out must not move one.
-        phases = [planned.phase for planned in self.plan.tasks] + [task.plan.phase for task in joined]
-        place = {phase: number for number, phase in enumerate(dict.fromkeys(phases))}
+        named = [planned.phase for planned in self.plan.tasks] + [task.plan.phase for task in joined]
+        place = {phase: number for number, phase in enumerate(dict.fromkeys(named))}
         late = {task.id for task in joined}
         early = [task.plan for task in unlisted if task.id not in late]
         everything = [*early, *self.new.values(), *(task.plan for task in joined)]
@@ -92,8 +92,7 @@ class _Fitting:
         if cycle := find_cycle(result.left):
             raise Conflict(f"With the tasks that the run has now, the plan has a cycle: {' → '.join(cycle)}.")
         staying = {planned.id for planned in result.left}
-        phases_before = list(dict.fromkeys(task.plan.phase for task in self.old.values()))
-        before = sorted(self.old.values(), key=lambda task: phases_before.index(task.plan.phase))
+        before = chain.from_iterable(phases([task.plan for task in self.old.values()]).values())
         result.reordered = [task.id for task in before if task.id in staying] != [
             planned.id for planned in result.left if planned.id in self.old
         ]

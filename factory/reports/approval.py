@@ -1,7 +1,7 @@
 """The plain text on which a person decides a plan, and the CEO's report when a run has finished."""
 
 from collections.abc import Iterable, Sequence
-from textwrap import indent, shorten
+from textwrap import indent
 
 from factory.model.order import phases, waves
 from factory.model.plan import PlannedTask
@@ -17,8 +17,8 @@ _LISTED = 30
 def headline(run: str, goal: str, variation: Variation, first: bool) -> str:
     if first:
         return f"Approve the plan for “{_line(goal)}”? {_count(len(variation.tasks), 'task')}"
-    counts = {"added": variation.added, "changed": variation.changed, "dropped": variation.dropped}
-    parts = [f"{len(tasks)} {what}" for what, tasks in counts.items() if tasks] + ["reordered"] * variation.reordered
+    counts = {"added": len(variation.added), "changed": len(variation.changed), "dropped": len(variation.dropped)}
+    parts = [f"{count} {what}" for what, count in counts.items() if count] + ["reordered"] * variation.reordered
     return f"Approve the change to the plan of {run}? {', '.join(parts) or 'It changes no task'}"
 
 
@@ -121,7 +121,8 @@ def _shown(value: object) -> str:
 
 
 def _line(text: str) -> str:
-    return shorten(text[:500], 120, placeholder="…")
+    line = " ".join(text.split())
+    return line if len(line) <= 120 else f"{line[:119]}…"
 
 
 def _count(number: int, noun: str) -> str:
