@@ -184,7 +184,11 @@ class Confirm(Dialog[bool]):
 class Choose(Dialog[Any]):
     """Answers with the `value` of the chosen row, or else its key. A string is its own row. Typing narrows the list."""
 
-    DEFAULT_CSS = "Choose LineList { height: auto; max-height: 60vh; } Choose InputBox { max-height: 3; }"
+    DEFAULT_CSS = """
+    Choose { align: center top; padding-top: 1; }  /* so that the box stays put as the list narrows */
+    Choose LineList { height: auto; max-height: 60vh; }
+    Choose InputBox { max-height: 3; }
+    """
 
     def __init__(self, title: str, choices: Sequence[Row | str], placeholder: str = "Type to narrow") -> None:
         super().__init__(title)

@@ -128,5 +128,5 @@ class Navigation:
 
 def _palette_row(offer: Offer, key: str) -> Row:
     label, obstacle = offer.action.label, offer.obstacle
-    left = [(label, "muted"), (f"  {obstacle}", "muted italic")] if obstacle else [(label, "")]
+    left = [(label, "muted"), (f" · {obstacle}", "muted italic")] if obstacle else [(label, "")]
     return Row(left, [(keys_text(offer.action.keys[:1]), "accent")], key=key, value=offer)

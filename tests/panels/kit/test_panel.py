@@ -111,7 +111,7 @@ async def test_the_palette_and_the_help_list_the_declared_actions(two_tasks, dri
         await panel.sees("Break", "Interrupt its worker", "1–9")
         await panel.press("escape")
         await panel.type(":never")
-        await panel.sees("Never  It is Sunday.")
+        await panel.sees("Never · It is Sunday.")
         await panel.press("escape")
         panel.send(*":interrupt", "enter")
         await panel.until(lambda: panel.posts == [("/runs/R1/tasks/T1/interrupt", None)])
