@@ -2,6 +2,7 @@
 
 import math
 import re
+import threading
 import tomllib
 from contextlib import suppress
 from typing import Any, get_args, get_origin
@@ -18,10 +19,20 @@ from factory.settings.project import change_settings, load_settings
 from factory.settings.shapes import did_you_mean, fields_of, struct_in
 
 _YES, _NO = ("true", "yes", "on", "y"), ("false", "no", "off", "n")
+_flipping = threading.Lock()
 
 
 def set_typed(project: Project, key: str, text: str) -> None:
     change(project, {key: read_value(key, text)})
+
+
+def flip(project: Project, key: str) -> None:
+    """Turns a yes or no as the file holds it now, so that two quick presses undo each other."""
+    with _flipping:
+        value: Any = msgspec.to_builtins(load_settings(project))
+        for part in toml_file.split_key(key):
+            value = value[part]
+        change_settings(project, {key: not value})
 
 
 def change(project: Project, changes: dict[str, object]) -> None:

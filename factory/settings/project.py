@@ -79,12 +79,13 @@ def add_role(project: Project, name: str) -> Settings:
     return change_settings(project, {f"roles.{name}.{key}": value for key, value in block.items()})
 
 
-def history(project: Project) -> list[Version]:
+def history(project: Project, most: int | None = None) -> list[Version]:
     """Oldest first. The last is the file as it is now."""
     if project.settings_file.exists() or versions.numbers(project):
         with toml_file.locked(project.folder):
             _keep_edit(project)
-    return [version for number in versions.numbers(project) if (version := versions.read(project, number))]
+    numbers = versions.numbers(project)[-most if most else None :]
+    return [version for number in numbers if (version := versions.read(project, number))]
 
 
 def last_sound_version(project: Project) -> int | None:

@@ -1,0 +1,13 @@
+"""The sections of the Settings page, in the order of its menu."""
+
+from typing import Any
+
+from panels.settings.history import History
+from panels.settings.installed import Installed
+from panels.settings.mistake import Mistake
+from panels.settings.project import ProjectSection
+from panels.settings.providers import Providers
+from panels.settings.roles import Roles
+from panels.settings.section import Section
+
+SECTIONS: tuple[type[Section[Any]], ...] = (Mistake, Roles, ProjectSection, Providers, History, Installed)
