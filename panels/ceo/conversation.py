@@ -1,9 +1,11 @@
 """The conversation. What has been said is wrapped once, so a streaming reply costs only its own lines."""
 
+from msgspec.structs import replace
+
 from factory.model.message import FACTORY, Delivery, Message
 from panels.kit.footer import hint
 from panels.kit.lines import TextView
-from panels.kit.rows import BLANK, Row, lay_out, paragraph
+from panels.kit.rows import BLANK, Row, lay_out, paragraph, text_of
 from panels.kit.story import message_rows
 from panels.kit.text import clock
 
@@ -14,7 +16,8 @@ _OPENINGS = ("What are you waiting for?", "Why did that task fail?", "Add a task
 
 class Conversation(TextView, can_focus=False):
     def __init__(self) -> None:
-        super().__init__(follow=True)
+        super().__init__()
+        self._at_end = True  # kept apart, since a taller box or a banner moves the end out of view
         self._said: list[Message] = []
         self._wrapped: dict[tuple[Message, int], list[Row]] = {}
         self._written = ("", "")  # the message that is being answered, and the reply so far
@@ -37,6 +40,19 @@ class Conversation(TextView, can_focus=False):
         self.set_rows([row for block in blocks if block for row in (BLANK, *block)][1:] or _welcome())
         if grew_above:
             self.jump(top + len(self.lines) - length - self.size.height // 2)
+        else:
+            self._follow()
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        self._at_end = new_value >= self.max_scroll_y
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._follow)
+
+    def _follow(self) -> None:
+        if self._at_end:
+            self.to_end()
 
     def copied_text(self) -> str:
         return "\n\n".join(text for message in self._said for text in (message.text, message.reply) if text)
@@ -46,7 +62,13 @@ class Conversation(TextView, can_focus=False):
         if message.sender == FACTORY and message.reply:  # a report, which nobody asked for
             title = Row([(NAME, "bold other"), (f"  {clock(message.created)}", "muted")])
             rows = [title, *paragraph(message.text, "bold"), *paragraph(message.reply)]
-        return [Row(line.left, line.right) for line in lay_out(rows, self.room)]
+        return [Row(line.left, line.right) for line in lay_out(map(_hanging, rows), self.room)]
+
+
+def _hanging(row: Row) -> Row:
+    """So that an indented line of a plan wraps under itself."""
+    text = text_of(row.left)
+    return replace(row, indent=len(text) - len(text.lstrip(" ")))
 
 
 def _welcome() -> list[Row]:

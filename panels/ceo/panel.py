@@ -16,13 +16,11 @@ from factory.views.outcome import inbox
 from factory.views.story import messages
 from panels.ceo.conversation import Conversation
 from panels.kit.actions import action
-from panels.kit.dialogs import Viewer
-from panels.kit.footer import hint
 from panels.kit.input_box import InputBox
 from panels.kit.lines import Bar
 from panels.kit.rows import Row, Span, paragraph
 from panels.kit.theme import mark
-from panels.plan.approval import Approving, decision_rows, no_plan_waits
+from panels.plan.approval import Approving, decision_rows
 
 PAGE, MOST = 40, 2000  # messages
 
@@ -99,11 +97,6 @@ class App(Approving[Talk]):
         if text and not self.box.text.strip():
             self.box.set_text(text)
 
-    @action("o", "Read the plan that waits", unless=no_plan_waits)
-    def read_plan(self) -> None:
-        if self.asked:
-            self.open(Viewer(f"The plan of {self.asked.run}", f"{self.asked.text}\n \n{self.asked.detail}"))
-
     @action("e", "Show earlier messages", unless=_no_earlier)
     def show_earlier(self) -> None:
         self.limit = min(self.limit * 2, MOST)
@@ -140,6 +133,6 @@ class App(Approving[Talk]):
 
     def _show_decision(self) -> None:
         if self.asked:
-            text, keys = decision_rows(self.asked, *hint("o", "read", "read_plan"))
+            text, keys = decision_rows(self.asked)
             lead = "  Esc, then " if self.is_typing else "  "
             self.banner.set_rows([text, Row([(lead, "muted"), *keys.left[1:]])])

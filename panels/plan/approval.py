@@ -6,46 +6,57 @@ from factory.api.requests import Answer
 from factory.model.decision import Decision, Kind
 from panels.inbox.choices import choices, wording
 from panels.kit.actions import action
-from panels.kit.dialogs import Prompt
+from panels.kit.dialogs import Prompt, Viewer
 from panels.kit.footer import hint
 from panels.kit.panel import Panel
-from panels.kit.rows import Row, Span
+from panels.kit.rows import Row
 from panels.kit.theme import mark, tone_of
 
 Data = TypeVar("Data")
 _LONGEST_TEXT = 240
 
 
-def no_plan_waits(panel: "Approving[Data]") -> str:
+def _no_plan_waits(panel: "Approving[Data]") -> str:
     return "" if panel.asked and panel.asked.kind is Kind.PLAN else "No plan waits for your approval."
 
 
-def decision_rows(decision: Decision, *more: Span) -> list[Row]:
+def decision_rows(decision: Decision) -> list[Row]:
     """A decision about a whole run, and what can be done about it here."""
     state = wording(decision)[0]
     text = decision.text if len(decision.text) <= _LONGEST_TEXT else f"{decision.text[:_LONGEST_TEXT]}…"
     keys = hint("i", "decide it in the inbox", "decide")
     if decision.kind is Kind.PLAN:
-        keys = [*hint("a", "approve", "approve"), "  ", *hint("x", "reject", "reject"), "  ", *more]
+        keys = [
+            *hint("a", "approve", "approve"),
+            "  ",
+            *hint("x", "reject", "reject"),
+            "  ",
+            *hint("o", "read", "read_plan"),
+        ]
     return [Row([mark(state), " ", (text, tone_of(state))], wrap=True, indent=2), Row(["  ", *keys])]
 
 
 class Approving(Panel[Data]):
     asked: Decision | None = None  # the one on the screen
 
-    @action("a", "Approve the plan", unless=no_plan_waits)
+    @action("a", "Approve the plan", unless=_no_plan_waits)
     def approve(self) -> None:
         if self.asked:
             path, said = f"/decisions/{self.asked.id}", f"The plan of {self.asked.run} is approved."
             self.post(path, Answer(choice="approve"), lambda _: self.tell(said))
 
-    @action("A", "Approve the plan, with a note", unless=no_plan_waits)
+    @action("A", "Approve the plan, with a note", hint="approve with a note", unless=_no_plan_waits)
     def approve_with_note(self) -> None:
         self._answer_with_note("A")
 
-    @action("x", "Reject the plan", unless=no_plan_waits)
+    @action("x", "Reject the plan", unless=_no_plan_waits)
     def reject(self) -> None:
         self._answer_with_note("x")
+
+    @action("o", "Read the plan that waits, with its order of work and cost", unless=_no_plan_waits)
+    def read_plan(self) -> None:
+        if self.asked:
+            self.open(Viewer(f"The plan of {self.asked.run}", f"{self.asked.text}\n \n{self.asked.detail}"))
 
     @action("", "Decide it in the inbox", unless=lambda panel: "" if panel.asked else "Nothing here waits for you.")
     def decide(self) -> None:

@@ -195,7 +195,7 @@ class App(Approving[Plans]):
         self._show_brief()
         self.call_after_refresh(lambda: self.list.select(self.list.key))  # the brief may have taken its place
 
-    async def on_line_list_opened(self, event: LineList.Opened) -> None:
+    def on_line_list_opened(self, event: LineList.Opened) -> None:
         row = event.row
         if row.task:
             return
@@ -207,8 +207,10 @@ class App(Approving[Plans]):
             self.project_keys.switch(Project(Path(row.value.root)))
         elif row.key == OBJECTIVE and self.shown:
             self.open(Viewer(f"The objectives of {self.shown.run.id}", objective_rows(self.shown)))
+        elif self.phase_key:
+            self.fold()
         else:
-            await self.perform("fold" if self.phase_key else row.value)
+            self.call_later(self.perform, row.value)
 
     def on_paste(self, event: events.Paste) -> None:
         """A plan can be pasted without first opening the editor."""
@@ -232,7 +234,7 @@ class App(Approving[Plans]):
 
     def _run_banner(self, tree: Tree, current: str | None) -> list[Row]:
         if tree.asked:
-            return decision_rows(tree.asked, *hint("A", "with a note", "approve_with_note"))
+            return decision_rows(tree.asked)
         if tree.run.planning is not None and tree.run.state is not RunState.QUEUED:
             doing = self.live.doing.get("ceo")
             return [Row([mark("planning"), (" The CEO is planning" + (f": {doing}" if doing else "…"), "accent")])]

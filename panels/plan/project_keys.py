@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from factory.errors import BadInput
 from factory.paths import Project
-from factory.projects import forget
+from factory.projects import forget, remember
 from factory.views.projects import ProjectLine
 from panels.kit.actions import action
 from panels.kit.dialogs import Choose, Prompt
@@ -67,6 +67,7 @@ class ProjectKeys:
         def work() -> None:
             from layouts import interface
 
+            remember(other)
             interface.switch_to(panel.project, other)
 
         def ended(advice: str | None) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from factory.errors import Conflict
-from factory.model.decision import Decision
+from factory.model.decision import Decision, Kind
 from factory.model.plan import DEFAULT_ROLE, PlannedTask
 from factory.model.run import Run, RunState
 from factory.model.task import Task
@@ -63,7 +63,7 @@ def _as_proposed(entries: dict[str, Entry], variation: Variation) -> dict[str, E
     lines = {name: entry.line for name, entry in entries.items()} | {line.id: line for line in unbegun}
     return {
         planned.id: Entry(lines[planned.id], planned, planned.id in entries, changes.get(planned.id, ""))
-        for planned in variation.tasks
+        for planned in sorted(variation.tasks, key=lambda planned: changes.get(planned.id) == "to drop")
     }
 
 
@@ -79,6 +79,7 @@ def tree_rows(tree: Tree, folded: Container[str], width: int) -> list[Row]:
     ]
     notes = [line for line in (run.proposal.notes if run.proposal else run.notes).splitlines() if line.strip()]
     rows += [Row([(line[:1000], "muted")], key=OBJECTIVE) for line in notes[:_NOTE_LINES]]
+    asking = {decision.task for decision in found.decisions if decision.kind is Kind.QUESTION}
     id_width = max((len(entry.plan.id) for entries in tree.phases.values() for entry in entries), default=0)
     for name, entries in tree.phases.items():
         key = f"{run.id} phase {name}"
@@ -87,15 +88,17 @@ def tree_rows(tree: Tree, folded: Container[str], width: int) -> list[Row]:
         tally = f"{done}/{len(entries)}" if any(entry.is_real for entry in entries) else count(len(entries), "task")
         rows += [BLANK, Row([*title, (f"  {tally}", "good" if done == len(entries) else "muted")], key=key, value=name)]
         if key not in folded:
-            rows += [_task_row(run.id, entry, id_width, width) for entry in entries]
+            rows += [_task_row(run.id, entry, entry.plan.id in asking, id_width, width) for entry in entries]
     return rows
 
 
-def _task_row(run: str, entry: Entry, id_width: int, width: int) -> Row:
+def _task_row(run: str, entry: Entry, is_asking: bool, id_width: int, width: int) -> Row:
     line, plan, key = entry.line, entry.plan, f"{run}/{entry.plan.id}"
     sign = _SIGNS.get(entry.change) or mark(line.state if entry.is_real else "pending")
     if entry.change:
         said = entry.change
+    elif is_asking:
+        sign, said = mark("asking"), "asks you"
     elif not entry.is_real:
         said = f"after {', '.join(plan.after)}" if plan.after else ""
     else:
@@ -115,9 +118,8 @@ def _task_row(run: str, entry: Entry, id_width: int, width: int) -> Row:
 def brief_rows(entry: Entry) -> list[Row]:
     plan, line = entry.plan, entry.line
     facts = {"role": plan.role, "after": ", ".join(plan.after), "files": ", ".join(plan.files), "check": plan.check}
-    reason = line.reason if line.reason and not line.reason.startswith("needs ") else ""
     return [
-        *paragraph(reason, tone_of(line.state)),
+        *paragraph(line.reason or "" if entry.is_real else "", tone_of(line.state)),
         *paragraph(plan.description),
         *(Row([("☐ ", "muted"), text], wrap=True, indent=2) for text in plan.criteria),
         *(Row([(cell(name, 6), "muted"), value], wrap=True, indent=6) for name, value in facts.items() if value),

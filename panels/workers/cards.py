@@ -56,7 +56,7 @@ def _title(worker: Worker, crew: Crew, live: Live) -> Row:
     slot = f"slot {live.slots.index(key) + 1}" if key in live.slots else ""
     took = age(task.started, task.ended if task.state in ("merged", "dropped") else None) if task.started else ""
     left: list[Span] = [sign, (f" {name} ", "muted"), (task.title, "bold" if task.state == "working" else "")]
-    right: list[Span] = [(slot, "other", f"watch_worker:{key}"), (f" {took:>3} {money(task.cost):>6}", "muted")]
+    right: list[Span] = [(slot, "other", f"watch_worker:{key}"), (f" {took:>3} {money(task.cost):>7}", "muted")]
     return Row(left, right, key=key, task=key)
 
 

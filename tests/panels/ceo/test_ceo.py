@@ -74,3 +74,7 @@ async def test_a_long_history_is_bounded_and_c_lands_in_the_box_at_its_end(proje
         await panel.sees(f"Report {PAGE + 4}.")
         await panel.type("1 more")
         assert panel.app.box.text == "1 more"
+        seed.propose(seed.run(), plan_of(SHOP))
+        await panel.sees("a approve")
+        seed.apply(ceo.announce, "Still in view.", "Although the banner took some room.")
+        await panel.sees("took some room")
