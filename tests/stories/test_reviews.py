@@ -110,9 +110,9 @@ def test_a_review_that_did_not_happen_is_a_refusal_within_twenty_requests(factor
     assert task["reason"].count("prose") == 2
     assert (asked := len(reviews(factory))) <= 20
 
-    factory.others = lambda request: Reply("No such key.", status=401)
+    factory.others = lambda request: Reply("Out of order.", status=500)
     (task,) = factory.answer("refused", "retry", code=3)["tasks"]
-    assert (task["verdict"], task["reason"].count("401")) == ("refuse", 2)
+    assert (task["verdict"], task["reason"].count("500")) == ("refuse", 2)
     assert len(reviews(factory)) - asked <= 20
     assert factory.git("rev-parse", "main") == start and len(factory.requests("T1")) == 2
 
