@@ -22,7 +22,7 @@ git:
   autoFetch: false
   autoForwardBranches: none
 """
-TUXEDO_CONFIG = "show_done = true\n"
+TUXEDO_CONFIG = "show_done = true\nshow_left = false\nshow_right = false\nhide_keys = id, sum\n"
 # btop shows nothing unless all its boxes fit. On half of a screen narrower than this, it gets fewer.
 BTOP_COLUMNS = 190
 BTOP_BOXES = ((124, "cpu proc"), (0, "proc"))

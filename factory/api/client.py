@@ -48,6 +48,13 @@ class Client:
         with request(self.project, "POST", path, msgspec.json.encode({} if body is None else body)) as response:
             return msgspec.json.decode(response.read(), type=shape)
 
+    def get(self, path: str, shape: type[Result]) -> Result:
+        """For a view that is dear to load, such as one that redacts: the engine has it in memory already."""
+        from factory.api.connection import request
+
+        with request(self.project, "GET", path, start=False) as response:
+            return msgspec.json.decode(response.read(), type=shape)
+
     def stop(self) -> bool:
         """End the engine and the workers, and wait until they have gone. False if nothing was running."""
         from factory.api.connection import EngineAway, await_exit

@@ -12,6 +12,7 @@ from factory.api.notices import Changed, Live
 from factory.api.requests import Environment
 from factory.cli.output import event_line, headline, one_line, print_outcome, progress
 from factory.errors import FactoryError
+from factory.record.reader import Reader
 from factory.views.outcome import Outcome, outcome
 
 WAITING_FOR_A_PERSON = 3
@@ -59,6 +60,7 @@ class _Progress:
         self._client, self._run = client, run
         self._lock = threading.Lock()
         self._over = False
+        ((self._shown,),) = client.read(Reader.rows, "SELECT coalesce(max(id), 0) FROM events")
         self._headline, self._live = "", Live()
 
     def __enter__(self) -> None:
@@ -68,6 +70,7 @@ class _Progress:
         with self._lock:
             self._over = True
             self._status("")
+            self._print_events()
 
     def _show(self) -> None:
         with suppress(FactoryError, OSError):
@@ -77,18 +80,20 @@ class _Progress:
                         return
                     self._status("")
                     if isinstance(notice, Changed):
-                        self._print(notice)
+                        self._print_events()
+                        if sys.stderr.isatty():
+                            self._headline = headline(self._client.read(outcome, self._run))
                     elif isinstance(notice, Live):
                         self._live = notice
                     doing = (f"{key.rpartition('/')[2]} {what}" for key, what in self._live.doing.items())
                     self._status(" · ".join((self._headline, *doing)))
 
-    def _print(self, notice: Changed) -> None:
-        for event in notice.events:
-            if event.run == self._run and event.kind not in _UNSHOWN:
+    def _print_events(self) -> None:
+        """From the record, so that what happened before the stream opened is shown too."""
+        for event in self._client.read(Reader.events, "run = ? AND id > ? ORDER BY id", self._run, self._shown):
+            self._shown = event.id
+            if event.kind not in _UNSHOWN:
                 progress(event_line(event))
-        if sys.stderr.isatty():
-            self._headline = headline(self._client.read(outcome, self._run))
 
     def _status(self, text: str) -> None:
         if sys.stderr.isatty():

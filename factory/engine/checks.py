@@ -1,6 +1,7 @@
 """Runs checks, each in a clean checkout, so that nothing uncommitted can make one pass."""
 
 import hashlib
+import shutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from factory.engine.folders import reach_of
+from factory.errors import FactoryError
 from factory.git.worktree import Worktree
 from factory.model.settings import Role
 from factory.model.task import Task
@@ -23,6 +25,7 @@ from factory.verification.detect import Proposal, propose_check
 if TYPE_CHECKING:
     from factory.engine.core import Engine
 
+_FULL_BYTES = 1_000_000
 _TAKE_TURNS = "checks take turns"
 
 
@@ -99,6 +102,8 @@ class Checks:
                     reach = reach_of(engine, replace(role, may_use_network=role.may_use_network or is_setup), folder)
                     timeout = engine.settings.project.check_timeout
                     result = await run_check(engine.project, command, reach, timeout, "setup" if is_setup else "check")
+                    if result.verdict is not Verdict.PASS and shutil.disk_usage(folder).free < _FULL_BYTES:
+                        raise FactoryError(f"the disk that holds {folder} is full, so it cannot be checked")
                     evidence.append(replace(result, commit=commit))
         return evidence
 

@@ -1,6 +1,7 @@
 """The engine: it applies a rule, stores the result, and brings the running jobs into line with it."""
 
 import asyncio
+import sqlite3
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -9,6 +10,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from factory import paths
 from factory.agents.pi.host import Agents
 from factory.engine import folders, merging, verifying
+from factory.engine.blocks import Blocks
 from factory.engine.ceo import Ceo
 from factory.engine.checks import Checks
 from factory.engine.feed import Feed
@@ -59,7 +61,7 @@ class Engine:
                 Do.STACK: lambda key: merging.stack(self, key),
                 Do.CHECK: lambda key: merging.check(self, key),
                 Do.LAND: lambda key: merging.land(self, key),
-                Do.UNBLOCK: lambda key: folders.await_way(self, key),
+                Do.UNBLOCK: Blocks(self).await_way,
                 Do.CLEAR: lambda key: folders.clear(self, key),
             },
         )
@@ -69,6 +71,7 @@ class Engine:
         self.reasons_to_stay: set[str] = set()
         self.stopping = asyncio.Event()
         self._changed = asyncio.Event()
+        self._unwritable: FactoryError | None = None
 
     @property
     def settings(self) -> Settings:
@@ -87,13 +90,27 @@ class Engine:
         result = rule(draft, *args, **kwargs)
         advance(draft)
         if draft.changed or draft.events or draft.facts or draft.evidence:
-            events = self.record.store(draft, self.state.counters)
+            events = self._store(draft)
             self.state = draft.settled()
             self.feed.changed(events)
             for listener in self.on_events:
                 listener(events)
         self.reconcile()
         return result
+
+    def _store(self, draft: Draft) -> list[Event]:
+        try:
+            events = self.record.store(draft, self.state.counters)
+        except sqlite3.OperationalError as error:
+            advice = "Make room on its disk; nothing is lost, and the work then goes on by itself."
+            self._unwritable = FactoryError(f"{self.project.database} cannot be written: {error}. {advice}")
+            self.feed.doing("engine", str(self._unwritable))
+            self.wake()
+            raise self._unwritable from error
+        if self._unwritable:
+            self._unwritable = None
+            self.feed.doing("engine", None)
+        return events
 
     def log(self, about: Run | Task | None, kind: str, text: str) -> None:
         self.apply(Draft.log, about, kind, text)
@@ -156,6 +173,8 @@ class Engine:
         """Until nothing in the run can move without a person, and its folders and files are in order."""
 
         def at_rest(state: State) -> bool:
+            if self._unwritable:
+                self.log(None, "record.writable", "the record can be written again")  # or raises, saying why not
             return not (run in state.runs and state.runs[run].moving) and not self.runner.is_tidying(run)
 
         while True:

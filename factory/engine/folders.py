@@ -1,6 +1,5 @@
 """A task's own folder: making it ready, committing it, and clearing it away."""
 
-import asyncio
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +9,7 @@ from factory.git.command import git
 from factory.git.worktree import Worktree, task_folder
 from factory.launcher.launch import Reach
 from factory.model.settings import Role
-from factory.model.task import Stage, Task
+from factory.model.task import Task
 from factory.model.verdict import Evidence, Verdict
 from factory.policy import work
 from factory.verification.check import run_check
@@ -18,8 +17,8 @@ from factory.verification.check import run_check
 if TYPE_CHECKING:
     from factory.engine.core import Engine
 
+
 EDITS_IN_THE_WAY = "your uncommitted edits are in its way"
-_FIRST_LOOK, _LAST_LOOK = 1.0, 15.0
 
 
 class SetupFailed(FactoryError):
@@ -107,32 +106,6 @@ def commit_message(engine: "Engine", task: Task) -> str:
 async def clear(engine: "Engine", key: str) -> None:
     await worktree_of(engine, engine.state.task(key)).remove()
     engine.apply(work.cleared, key)
-
-
-async def await_way(engine: "Engine", key: str) -> None:
-    """Look again and again, less and less often, until what blocks the task has gone."""
-    pause = _FIRST_LOOK
-    while True:
-        await asyncio.sleep(pause)
-        try:
-            if await _way_is_clear(engine, engine.state.task(key), waited=pause >= _LAST_LOOK):
-                engine.apply(work.unblocked, key)
-                return
-        except (FactoryError, OSError):
-            pass
-        pause = min(pause * 1.3, _LAST_LOOK)
-
-
-async def _way_is_clear(engine: "Engine", task: Task, waited: bool) -> bool:
-    tip = await engine.repository.tip(engine.state.runs[task.run].branch)
-    if task.stage is Stage.OBSTRUCTED and task.obstacle.startswith(EDITS_IN_THE_WAY):
-        return not await engine.repository.edits_in_the_way(tip, task.base, task.commit)
-    if task.stage is Stage.PENDING and not is_prepared(engine, task):
-        await prepare(engine, task.key)
-        return True
-    if waited:
-        await (await main_line(engine, task.run)).tip()  # raises for as long as a forge is down
-    return waited  # no cheap look can tell, so it is simply tried again
 
 
 async def _set_up(engine: "Engine", task: Task, may_fail: bool = False) -> None:

@@ -78,7 +78,8 @@ def test_checks_that_fail_each_other_are_repeated_alone_and_then_take_turns(fact
     shared = tmp_path / "shared"
     shared.mkdir()
     # The first holds the lock until a second has failed on it.
-    check = f"cd '{shared}'; mkdir lock || {{ touch clashed; exit 1; }}; until [ -e clashed ]; do sleep 0.05; done; rmdir lock"
+    lock = "mkdir lock || { touch clashed; exit 1; }"
+    check = f"cd '{shared}'; {lock}; until [ -e clashed ]; do sleep 0.05; done; rmdir lock"
     factory.set(check=check, allow_paths=[str(shared)])
 
     result = factory.run("- One\n- Two")

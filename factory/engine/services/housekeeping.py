@@ -5,7 +5,9 @@ import shutil
 
 from factory.engine.core import Engine
 from factory.git.worktree import TRASH
+from factory.launcher import confinement
 from factory.model.run import RunState
+from factory.policy.state import Draft
 
 _EVERY_SECONDS = 2.0
 
@@ -19,6 +21,9 @@ async def serve(engine: Engine) -> None:
                 await engine.checks.clear()
 
     engine.before_rest.append(tidy)
+    unconfined = await asyncio.to_thread(confinement.unavailable)
+    if unconfined != engine.record.fact("engine", "unconfined", str):  # for Home to show
+        engine.apply(Draft.remember, "engine", "unconfined", unconfined)
     for trash in engine.project.worktrees.glob(f"{TRASH}*"):
         await asyncio.to_thread(shutil.rmtree, trash, ignore_errors=True)
     while True:
