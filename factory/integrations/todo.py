@@ -8,6 +8,7 @@ import hashlib
 import os
 import re
 import time
+import unicodedata
 from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -22,6 +23,7 @@ from factory.views.outcome import Outcome, TaskLine
 MOST_BYTES = 10_000_000
 _LONGEST_TITLE = 200
 _LEAD = re.compile(r"(?P<tick>[xX] (?=\d{4}-)|x )?(?:\((?P<priority>[A-Za-z])\) )?(?:\d{4}-\d\d-\d\d ){0,2}")
+_UNSEEN = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|\ufeff")  # what a paste or `cat` brings along
 _OUR_TAG = re.compile(r"id:R\d+/\S+|state:[a-z]+|sum:[0-9a-f]{6}")
 
 
@@ -50,7 +52,7 @@ def read_lines(path: Path) -> list[str]:
     with suppress(UnicodeDecodeError):
         if b"\0" not in data:
             return [line for line in re.split(r"[\r\n]+", data.decode("utf-8-sig")) if line.strip()]
-    raise BadInput(f"{path} is not UTF-8 text. It is left as it is until you save it as UTF-8.")
+    raise BadInput(f"{path} is not UTF-8 text, or holds a NUL. It is left as it is until you save it as plain UTF-8.")
 
 
 def offers_in(lines: Iterable[str]) -> list[Offer]:
@@ -115,11 +117,12 @@ def rewrite(path: Path, ours: Sequence[str], settled: Container[str] = ()) -> No
 
 def _line(outcome: Outcome, task: TaskLine) -> str:
     # Tuxedo acts on words such as due:, rec: and note:, and a title must set off none of that.
-    title = "".join(character if character.isprintable() else " " for character in task.title[:_LONGEST_TITLE])
+    title = _UNSEEN.sub("", task.title[:_LONGEST_TITLE])
+    title = "".join(character if character.isprintable() else " " for character in title)
     title = re.sub(r"(?<!\S)(?=[+@]\S)", "'", re.sub(r":(?=\S)", ": ", title))
     tags = [f"+{_tag(task.phase)}" if task.phase else "", f"@{_tag(task.role)}", f"state:{task.state}"]
     words = " ".join([task.id, title, *tags, f"id:{outcome.run}/{task.id}"]).split()
-    body = " ".join(words)
+    body = unicodedata.normalize("NFC", " ".join(words))
     body = body if _parts(body)[1] == body else f"#{body}"  # an id such as x would read as a tick
     if task.state in ("merged", "dropped"):
         lead = f"x {_day(task.ended or outcome.created)} "
@@ -129,7 +132,7 @@ def _line(outcome: Outcome, task: TaskLine) -> str:
 
 
 def _parts(line: str) -> tuple[re.Match[str], str]:
-    line = " ".join(line.replace("\ufeff", "").split())
+    line = " ".join(unicodedata.normalize("NFC", _UNSEEN.sub("", line)).split())
     lead = _LEAD.match(line)
     assert lead  # all of it is optional
     return lead, line[lead.end() :]

@@ -11,8 +11,8 @@ from factory.record.reader import Reader
 
 MOST = 10_000
 _MOST_WORDS, _LONGEST_WORD = 20, 200
-_STRETCH = 10_000  # ids that one query looks through
-_PAGE_SECONDS = 0.03
+_STRETCH = 4000  # ids that one query looks through
+_PAGE_SECONDS = 0.02
 _WHOLE = "kind || ' ' || coalesce(run, '') || '/' || coalesce(task, '') || ' ' || text"
 
 

@@ -10,7 +10,7 @@ from factory.record.reader import Reader
 from factory.views.costs import money
 from factory.views.outcome import Outcome, TaskLine, outcome
 from factory.views.todo import offers
-from panels.kit.rows import Row, Span
+from panels.kit.rows import Row, Span, width_of
 from panels.kit.theme import mark, tone_of
 
 OFFERED, NEEDS_YOU = "Offered", "Needs you"
@@ -60,10 +60,11 @@ def columns_of(board: Board, tasks: list[TaskLine], doing: Mapping[str, str], ta
     return columns
 
 
-def detail_row(card: Row) -> Row:
+def detail_row(card: Row, width: int) -> Row:
     if isinstance(card.value, Offer):
         return Row([("From todo.txt  ", "other"), card.value.text])
     task, state, note = card.value
     left: list[Span] = [(f"{task.id} {task.title}", "bold"), (f"  {state}", tone_of(state)), f"  {note}"]
     facts = (task.phase, task.role, money(task.cost) if task.started else "")
-    return Row(left, [(" · ".join(filter(None, facts)), "muted")])
+    right: list[Span] = [(" · ".join(filter(None, facts)), "muted")]
+    return Row(left, right if width_of([*left, *right]) < width else ())  # the reason matters more

@@ -17,6 +17,7 @@ from panels.kit.theme import mark
 from panels.record.filters import choose, choose_run, filter_spans
 
 _TALL = 20  # rows from which cards have two lines
+_WIDE = 160  # columns below which an empty column gives up its room
 _EMPTY = "No tasks yet. Press g to type a goal, or add a line to .factory/todo.txt and it is offered here."
 
 
@@ -50,7 +51,7 @@ class App(Panel[Board]):
     CSS = """
     #head { background: $surface; }
     #columns, #nothing { height: 1fr; }
-    #nothing { padding-top: 1; }
+    #nothing, .tall { padding-top: 1; }
     Column { width: 1fr; }
     Column.bare { width: 12; }
     """
@@ -74,9 +75,10 @@ class App(Panel[Board]):
         for name, rows in columns_of(data, tasks, self.live.doing, self.size.height >= _TALL).items():
             column, number = self.columns[name], len({row.key for row in rows})
             column.display = bool(rows) or name != OFFERED
-            column.set_class(not rows, "bare")
+            column.set_class(not rows and self.size.width < _WIDE, "bare")
             column.head.set_rows([heading(name, str(number or ""), COLUMNS[name][0] if rows else "faint")])
             column.cards.set_rows(rows)
+        self.grid.set_class(self.size.height >= _TALL, "tall")
         self.grid.display = bool(tasks or data.offers)
         self.nothing.display = not self.grid.display
         self.nothing.set_text(self._why_empty(data), "muted")
@@ -108,7 +110,7 @@ class App(Panel[Board]):
                 column.cards.refresh()
             self.cards = cards
             self.grid.screen.set_focus(cards)
-        self.detail.set_rows([detail_row(cards.selected)] if cards and cards.selected else [])
+        self.detail.set_rows([detail_row(cards.selected, self.size.width - 2)] if cards and cards.selected else [])
         self.show_footer()
 
     @action("a", "Accept the line as a task", hint="accept", unless=_no_offer)

@@ -3,6 +3,7 @@
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
+from textual.timer import Timer
 
 from factory.record.reader import Reader
 from panels.documents.content import Content, Look, content_of, stamp_of
@@ -16,6 +17,7 @@ from panels.kit.lines import Bar, LineList, TextView
 from panels.kit.panel import Panel
 from panels.kit.rows import Row, Span, paragraph
 
+_SLOW_SECONDS = 0.2  # before the viewer says that it is reading
 _TONES = {Kind.FOLDER: "accent", Kind.NOTE: "muted italic", Kind.MORE: "muted"}
 
 
@@ -78,7 +80,8 @@ class App(Panel[list[Node]]):
         self._page, self._other, self._reads = 0, False, 0
         self._listed: list[Node] = []
         self._asked: tuple[Node, Look, object] | None = None
-        self._viewed: object = None
+        self._viewed: tuple[str, int, bool] | None = None
+        self._slow: Timer | None = None
         self._latest, self._watcher = Latest(self), Watcher(lambda: self.from_thread(self.reload))
         title = Bar([Row([("Documents", "bold"), (f"  {self.project.name}", "muted")])])
         title.add_class("head")
@@ -87,7 +90,7 @@ class App(Panel[list[Node]]):
         yield Horizontal(self.side, Vertical(self.caption, self.viewer, id="main"))
 
     def on_mount(self) -> None:
-        self.watch(self, "theme", lambda: self.call_later(self.view), init=False)
+        self.watch(self, "theme", self.view, init=False)
 
     def on_unmount(self) -> None:
         self._watcher.close()
@@ -146,6 +149,13 @@ class App(Panel[list[Node]]):
             self.caption.set_rows([Row([(_name(node), "bold")], [(content.about, "muted")])])
             self.show_footer()
 
+        def still_reading() -> None:
+            if self._asked is asked and (not self._viewed or self._viewed[0] != node.key):
+                show(Content(paragraph("Reading…", "muted")))
+
+        if self._slow:
+            self._slow.stop()
+        self._slow = self.set_timer(_SLOW_SECONDS, still_reading)
         self._latest.ask(
             lambda: content_of(self.project, node, look), show, lambda why: show(Content(paragraph(why, "bad")))
         )
@@ -245,7 +255,8 @@ class App(Panel[list[Node]]):
         left: list[Span] = [
             "  " * node.depth,
             (fold, "muted"),
-            *([node.sign, " "] if node.sign else []),
+            node.sign or "",
+            " " if node.sign else "",
             (node.label, tone),
         ]
         return Row(left, key=None if node.kind is Kind.NOTE else node.key, task=node.task, value=node)

@@ -1,11 +1,13 @@
 """The tree. Only what is unfolded is read, and a long folder a stretch at a time."""
 
-import heapq
 import os
 import re
 import shutil
+import time
 from collections.abc import Iterator, Mapping
 from enum import Enum, auto
+from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
@@ -22,6 +24,7 @@ from panels.kit.theme import mark
 PROJECT, OUTPUT, RECORD = "project", "output", "record"
 STRETCH = 300  # entries of one folder, before a row that offers more
 MOST_COPIED = 100_000_000  # bytes
+_STILL_SECONDS = 2
 _UNLISTED = (".git", ".factory")  # the second holds raw conversations
 
 
@@ -63,7 +66,7 @@ def read_tree(record: Reader, unfolded: Mapping[str, int], found: str = "") -> l
         if node.folds and (limit := unfolded.get(node.key)):
             try:
                 children, number = _children(record, node, limit, found)
-                note = "" if number else "empty" if node.depth else "nothing yet"
+                note = "" if number else "empty" if node.depth else "none yet: press g"
             except (OSError, FactoryError) as error:
                 children, number, note = [], 0, getattr(error, "strerror", None) or str(error)
             for child in children:
@@ -140,16 +143,27 @@ def _entries(project: Project, node: Node, limit: int, found: str) -> tuple[list
     if node.key == RECORD and not project.runs.exists():
         return [], 0
     folder = place_of(project, node)
-    with os.scandir(folder) as listing:
-        entries = [(not _is_folder(e), e.name.lower(), e.name) for e in listing if e.name not in _UNLISTED]
-    if node.key.startswith(RECORD):  # R2 before R10
-        entries = [(is_file, re.sub(r"\d+", lambda n: n[0].zfill(9), low), name) for is_file, low, name in entries]
-    first, sought = heapq.nsmallest(limit, entries), found.removeprefix(f"{node.key}/").partition("/")[0]
-    first += [entry for entry in entries if entry[2] == sought and entry not in first]
+    status = folder.stat()
+    # A folder's time is coarse, so a listing is kept only once the folder has been still for a moment.
+    version = status.st_ctime_ns if time.time() - status.st_ctime > _STILL_SECONDS else time.monotonic_ns()
+    entries = _listing(folder, version, node.key.startswith(RECORD))
+    first = dict(islice(entries.items(), limit))
+    if (sought := found.removeprefix(f"{node.key}/").partition("/")[0]) in entries:
+        first[sought] = entries[sought]
     return [
         _child(node, name, name, Kind.FILE if is_file else Kind.FOLDER, path=folder / name, base=node.base)
-        for is_file, _, name in first
+        for name, is_file in first.items()
     ], len(entries)
+
+
+@lru_cache(maxsize=16)
+def _listing(folder: Path, version: int, by_number: bool) -> dict[str, bool]:
+    """Whether each name is a file's, folders first. `by_number` puts R2 before R10."""
+    with os.scandir(folder) as listing:
+        entries = [(not _is_folder(e), e.name.lower(), e.name) for e in listing if e.name not in _UNLISTED]
+    if by_number:
+        entries = [(is_file, re.sub(r"\d+", lambda n: n[0].zfill(9), low), name) for is_file, low, name in entries]
+    return {name: is_file for is_file, _, name in sorted(entries)}
 
 
 def _is_folder(entry: os.DirEntry[str]) -> bool:

@@ -1,5 +1,6 @@
 """Watches the folders that are shown, and nothing below them."""
 
+import os
 import threading
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -14,12 +15,20 @@ class Watcher:
     def __init__(self, changed: Callable[[], object]) -> None:
         self._changed = changed
         self._folders: frozenset[Path] = frozenset()
+        self._inodes: set[int] = set()
         self._stop = threading.Event()
         self._threads: list[threading.Thread] = []
 
     def watch(self, folders: Iterable[Path]) -> None:
-        if (wanted := frozenset(folders)) == self._folders:
+        """One that is missing is awaited from its parent, and one that was made anew is watched anew."""
+        wanted = frozenset(folder if os.path.exists(folder) else folder.parent for folder in folders)  # noqa: PTH110
+        inodes = set()
+        for folder in wanted:
+            with suppress(OSError):
+                inodes.add(folder.stat().st_ino)
+        if (wanted, inodes) == (self._folders, self._inodes):
             return
+        self._inodes = inodes
         self._stop.set()
         self._folders, self._stop = wanted, threading.Event()
         thread = threading.Thread(target=self._follow, args=(wanted, self._stop), daemon=True)

@@ -11,7 +11,7 @@ from factory.views import forge
 from factory.views.change import change
 from factory.views.queue import QueueLine, merged, queue
 from factory.views.story import story
-from panels.kit.rows import Row, Span, heading, paragraph
+from panels.kit.rows import BLANK, Row, Span, heading, paragraph
 from panels.kit.story import latest_findings
 from panels.kit.text import age, count
 from panels.kit.theme import mark
@@ -48,15 +48,16 @@ def read_review(record: Reader, task: str) -> Review:
     return Review(change(record, task).patch, latest_findings(story(record, task)))
 
 
-def change_rows(changes: Changes, width: int) -> list[Row]:
+def change_rows(changes: Changes, width: int, spaced: bool) -> list[Row]:
     groups: dict[str, list[QueueLine]] = {"To approve": [], "Queue": [], "Branches": [], "Merged": []}
     for line in changes.lines.values():
         rest = "Merged" if line.stage is Stage.MERGED else "Branches"
         groups["To approve" if line.approval else "Queue" if line.place else rest].append(line)
     several_runs = len({line.run for line in changes.lines.values()}) > 1
-    rows = []
+    rows: list[Row] = []
     for title, lines in groups.items():
         if lines:
+            rows += [BLANK] if rows and spaced else []
             rows.append(heading(title, "" if title == "Merged" else str(len(lines)), "warn" * bool(lines[0].approval)))
             rows += [_row(line, changes.pulls.get(line.key), several_runs, width) for line in lines]
     return rows
@@ -70,7 +71,7 @@ def caption_rows(line: QueueLine, pull: forge.PullLine | None, findings: Sequenc
         rows.append(
             Row([(f"#{pull.number} {pull.state}", "other", "open_pull"), (f"  {pull.url}", "muted", "open_pull")])
         )
-    why = line.approval.text if line.approval else line.reason
+    why = line.approval.text.removeprefix(f"{line.task} {line.title}: ") if line.approval else line.reason
     return rows + paragraph(why[:300], "bad" if line.stage is Stage.FAILED else "warn")[:2]
 
 

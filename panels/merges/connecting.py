@@ -119,5 +119,8 @@ def _ask_repository(panel: Panel[Any], forge: str) -> None:
         name = re.sub(r"[^\w.-]+", "-", panel.project.name, flags=re.ASCII)
         panel.open(Prompt(title, "owner/name", about=about, text=name, work=work), connected)
 
-    rows = [Row(["Use a repository that exists"], key="use", value=False), Row(["Create a private one"], key="new", value=True)]
+    rows = [
+        Row(["Use a repository that exists"], key="use", value=False),
+        Row(["Create a private one"], key="new", value=True),
+    ]
     panel.open(Choose(f"Connect to {forge}", rows), ask_name)

@@ -12,7 +12,7 @@ from panels.merges.changes import Review
 
 def show_in_hunk(panel: Shell, program: Path, title: str, review: Review) -> None:
     """Hunk gets the redacted patch rather than the worktree, so it shows no more than we do."""
-    notes: dict[str, list[dict[str, object]]] = {}
+    notes: dict[str, list[object]] = {}
     for finding in review.findings:
         line = max(1, finding.line)
         note = {"newRange": [line, line], "summary": plain(f"{finding.level}: {finding.text}"), "author": "review"}

@@ -16,6 +16,7 @@ from panels.kit.panel import Panel
 from panels.kit.rows import Row, Span, text_of
 from panels.merges.changes import Changes, Review, caption_rows, change_rows, read_changes, read_review
 
+_TALL = 36  # rows from which the groups stand apart
 _EMPTY = (
     "No changes yet.\n \nPress g to type a goal. Each task's branch appears here with its diff, until it has merged."
 )
@@ -23,6 +24,10 @@ _EMPTY = (
 
 def _no_approval(app: "App") -> str:
     return "" if app.line and app.line.approval else "This change does not wait for your approval."
+
+
+def _cannot_approve(app: "App") -> str:
+    return _no_approval(app) or ("" if app.reviewed else "Its diff is still being read.")
 
 
 def _no_change(app: "App") -> str:
@@ -47,7 +52,7 @@ class App(Panel[Changes]):
         self.diff, self.review = DiffView(""), Review()
         self._latest = Latest(self)
         self._asked: object = None
-        self._reviewed: QueueLine | None = None  # whose diff is in view
+        self.reviewed: QueueLine | None = None  # whose diff is in view
         self._answering: set[str] = set()
         yield from (self.head, self.list, self.caption, self.diff)
 
@@ -61,7 +66,7 @@ class App(Panel[Changes]):
         self.head.set_rows(
             [Row([("Merges", "bold"), (f"  into {data.branch}" if data.branch else "", "muted")], [place])]
         )
-        self.list.set_rows(change_rows(data, self.list.room))
+        self.list.set_rows(change_rows(data, self.list.room, self.size.height >= _TALL))
         self._view()
 
     def reveal(self, what: str) -> None:
@@ -77,7 +82,7 @@ class App(Panel[Changes]):
     def pull(self) -> PullLine | None:
         return self.data.pulls.get(self.list.key or "") if self.data else None
 
-    @action("a", "Approve this change", hint="approve", unless=_no_approval)
+    @action("a", "Approve this change", hint="approve", unless=_cannot_approve)
     def approve(self) -> None:
         def refused(reason: str) -> None:
             self._answering.discard(name)
@@ -166,8 +171,10 @@ class App(Panel[Changes]):
     def _view(self) -> None:
         line = self.line
         self.diff.can_focus = line is not None
-        if not line or not self._reviewed or self._reviewed.key != line.key:
-            self._show_review(None, Review(), "")  # never one change's diff under another's name
+        if not line or not self.reviewed or self.reviewed.key != line.key:
+            self._show_review(
+                None, Review(), "Reading the change…" if line else ""
+            )  # never one change's diff under another's name
         self.caption.set_rows(caption_rows(line, self.pull, self.review.findings) if line else [])
         asked = line and (line, self.live.doing.get(line.key))
         if line and asked != self._asked:
@@ -181,7 +188,7 @@ class App(Panel[Changes]):
     def _show_review(self, line: QueueLine | None, review: Review, empty: str) -> None:
         if line and line.key != self.list.key:
             return
-        self._reviewed, self.review, self.diff.empty = line, review, empty
+        self.reviewed, self.review, self.diff.empty = line, review, empty
         self.diff.set_patch(review.patch, review.findings)
         self.diff.set_rows(self.diff.rows)
         if line:

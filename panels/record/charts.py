@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from factory.views.costs import Cost, money
 from panels.kit.rows import Row, Span, cell
 
-_ACROSS, _UP = " ▏▎▍▌▋▊▉█", " ▁▂▃▄▅▆▇█"
+_UP = " ▁▂▃▄▅▆▇█"
 _FEWEST_DAYS = 7
 
 
@@ -14,12 +14,12 @@ def bars(costs: Sequence[Cost], labels: Sequence[str], width: int, tone: str) ->
     """The left and right of a row for each cost, on one scale."""
     amounts = [money(cost.dollars, cost.unpriced) for cost in costs]
     amount_width, name_width = max([8, *map(len, amounts)]), min(36, width * 2 // 5)
-    room, most = max(1, width - name_width - amount_width - 2), max((cost.dollars or 0 for cost in costs), default=0)
+    room, most = max(1, width - name_width - amount_width - 3), max((cost.dollars or 0 for cost in costs), default=0)
     rows: list[tuple[list[Span], list[Span]]] = []
     for cost, label, amount in zip(costs, labels, amounts, strict=True):
-        whole, part = divmod(_eighths(cost.dollars or 0, most, room), 8)
-        bar = "▆" * (whole + (part >= 4)) or _ACROSS[part].strip()
-        rows.append(([cell(label, name_width), " ", (bar, tone)], [(amount, "warn" if cost.unpriced else "")]))
+        eighths = _eighths(cost.dollars or 0, most, room)
+        bar = "▆" * ((eighths + 4) // 8) or ("▖" if eighths else "")
+        rows.append(([cell(label, name_width), " ", (bar, tone)], [(amount, "warn" if cost.unpriced else ""), " "]))
     return rows
 
 

@@ -19,10 +19,10 @@ from panels.record.section import Section
 
 _NEAR = 60  # lines from the end at which the next page is read
 _MOST_HELD = 20_000
-_STATES = {  # the state whose sign a verb takes
-    "merged": "merged passed finished accepted adopted",
+_STATES = {  # the state whose sign a verb, or a whole kind, takes
+    "merged": "merged run.finished passed accepted adopted",
     "failed": "failed returned crashed",
-    "held": "held opened blocked refused removed",
+    "held": "held budget.passed opened blocked refused removed",
     "working": "started resumed created",
     "dropped": "dropped abandoned dismissed",
 }
@@ -181,7 +181,7 @@ def _caption(event: Event) -> str:
 
 
 def _row(event: Event) -> Row:
-    state = "held" if event.kind == "budget.passed" else _STATE_OF.get(event.kind.partition(".")[2], "")
+    state = _STATE_OF.get(event.kind) or _STATE_OF.get(event.kind.partition(".")[2], "")
     sign, tone = mark(state)
     left: list[Span] = [
         (time.strftime("%d %b %H:%M:%S  ", time.localtime(event.at)), "muted"),

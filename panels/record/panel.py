@@ -23,7 +23,7 @@ class SearchBox(InputBox):
 
 
 def _no_filter(app: "App") -> str:
-    is_set = app.search_box.text or app.section.run or app.section.is_filtered
+    is_set = (app.section.SEARCHES and app.search_box.text) or app.section.run or app.section.is_filtered
     return "" if is_set and not app.is_typing else "No filter is set."
 
 
@@ -57,6 +57,7 @@ class App(Panel[Shown]):
     def reveal(self, what: str) -> None:
         """Takes "search", or a section's title."""
         if what == "search":
+            self._turn_to(next(section for section in (self.section, *self.sections) if section.SEARCHES))
             self.search_box.screen.set_focus(self.search_box)
             self.search_box.select_all()
         else:
@@ -67,7 +68,7 @@ class App(Panel[Shown]):
             return super().selected_task()
         return next((lines.selected.task for lines in self.section.query(LineList) if lines.selected), None)
 
-    @action("", "Show the next section", listed=False)
+    @action("", "Show a tab", listed=False)
     def show_section(self, title: str = "") -> None:
         found = next((section for section in self.sections if section.TITLE.lower() == title.lower()), self.section)
         self._turn_to(found)
@@ -94,8 +95,6 @@ class App(Panel[Shown]):
         if (words := self.search_box.text.strip()) != self.section.words:
             for section in self.sections:
                 section.words = words
-            if words and not self.section.SEARCHES:
-                self._turn_to(next(section for section in self.sections if section.SEARCHES))
             self.reload()
 
     def on_input_box_sent(self, event: InputBox.Sent) -> None:
@@ -109,7 +108,8 @@ class App(Panel[Shown]):
         self.reload()
 
     def _turn_to(self, chosen: Section[Any]) -> None:
-        self.section = chosen
+        self.section, self.search_box.display = chosen, chosen.SEARCHES
+        self.head.styles.margin = (0, 0, int(not chosen.SEARCHES), 0)
         for section in self.sections:
             section.display = section is chosen
         self.reload()

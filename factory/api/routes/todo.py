@@ -38,8 +38,8 @@ async def accept(engine: Engine, offer: str) -> str:
         else:
             planned = planned_task(found, "T1", (), roles)
             request = StartRun(plan=write_plan(Plan(goal=planned.title, tasks=(planned,))), source="todo.txt")
-            task = engine.state.task(f"{await starting.start_run(engine, request)}/T1")
-            key = engine.apply(_settle, found, task)
+            started = await starting.start_run(engine, request)
+            key = engine.apply(_settle, found, engine.state.task(f"{started}/T1"))
         await bring_up_to_date(engine)
         return key
 

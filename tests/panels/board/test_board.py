@@ -1,0 +1,41 @@
+from factory.api.notices import Changed
+from factory.integrations.todo import offers_in, todo_file
+from panels.board.panel import App
+
+
+async def test_an_empty_board_says_what_to_do_and_names_a_bad_file(drive, project):
+    async with drive(App, (100, 14)) as panel:
+        await panel.sees("No tasks yet. Press g")
+        todo_file(project).write_bytes("Café".encode("utf-16"))
+        panel.client.push(Changed())
+        await panel.sees(".factory/todo.txt is not UTF-8")
+
+
+async def test_columns_hold_tasks_by_state_and_filter_by_phase(seed, drive):
+    seed.busy()
+    async with drive(App, (100, 14)) as panel:
+        await panel.matches("busy")
+        await panel.press("l", "l", "l", "j")
+        assert panel.app.selected_task() == "R1/T6"
+        await panel.sees("Store sessions in Redis")
+        await panel.click("T2 Orders")
+        assert panel.app.selected_task() == "R1/T2"
+        await panel.type("pdocs")
+        await panel.press("enter")
+        assert "T9 API guide" in panel.text and "Refunds" not in panel.text
+        await panel.press("escape", "tab")
+        assert "Refunds" in panel.text and panel.steered == [("focus_next",)]
+
+        await panel.click("T5 Order")
+        seed.finish("R1/T5")
+        await panel.sees("Checking  2")
+        assert panel.app.selected_task() == "R1/T5"
+
+
+async def test_a_line_of_todo_txt_is_accepted_or_dismissed_by_key(drive, project):
+    todo_file(project).write_text("Add [b]coupons\nNever mind\n")
+    first, second = offers_in(["Add [b]coupons", "Never mind"])
+    async with drive(App, (100, 14)) as panel:
+        await panel.sees("Offered  2", "Add [b]coupons")
+        await panel.press("a", "j", "x", "n", "x", "y")
+        assert [path for path, _ in panel.posts] == [f"/todo/{first.id}/accept", f"/todo/{second.id}/dismiss"]
