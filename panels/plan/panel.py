@@ -61,6 +61,7 @@ class App(Approving[Plans]):
         self._folded: set[str] = set()
         self._projects: list[ProjectLine] = []
         self._left_at: dict[str, str | None] = {}  # by tab, the row that was selected
+        self._drawn: object = None  # what the tree's rows were made from
         self._wanted = ""  # a row to select once it is there
         self.banner.display = self.brief.display = False
         yield from (self.tabs, self.banner, self.list, self.brief)
@@ -95,13 +96,14 @@ class App(Approving[Plans]):
         banner = [*paragraph(self.advice, "accent"), *(self._run_banner(tree, data.current) if tree else [])]
         self.banner.set_rows(banner)
         self.banner.display = bool(banner)
+        drawn, self._drawn = self._drawn, (tree, frozenset(self._folded), self.list.room)
         if self.tab == "Projects":
             self.list.set_rows(project_rows(self._projects, self.project.root))
         elif not data.tree:
             self.list.set_rows(start_rows())
         elif self.tab == "Runs":
             self.list.set_rows(run_rows(data.runs))
-        else:
+        elif drawn != self._drawn or not self.list.rows:  # every streamed word repaints, and a plan can be long
             rows = tree_rows(data.tree, self._folded, self.list.room)
             self.list.set_rows(rows + self._without_tasks(data.tree))
         self.list.select(self._wanted or self.list.key, scroll=bool(self._wanted))
