@@ -74,6 +74,9 @@ class Project:
 
     def adopt(self) -> None:
         """Make `.factory/`, which hides itself from git."""
+        from factory.trust.acceptance import admit
+
+        admit(self)
         if not (self.folder / ".gitignore").exists():
             write_atomically(self.folder / ".gitignore", "*\n")
 

@@ -49,6 +49,7 @@ def print_outcome(outcome: Outcome, as_json: bool) -> None:
         return
     if outcome.run is None:
         click.echo('There is no run here yet. Start one with `factory run "GOAL"`, or try `factory demo`.')
+        print_decisions(outcome.decisions)
         return
     lines = [click.style(headline(outcome), bold=True), one_line(outcome.goal), *task_table(outcome.tasks)]
     if outcome.state == "paused":
@@ -87,13 +88,14 @@ def task_table(tasks: list[TaskLine]) -> list[str]:
 
 def print_decisions(decisions: Iterable[Decision], detail: bool = False) -> None:
     for decision in decisions:
-        about = f"{decision.run}/{decision.task}" if decision.task else decision.run
+        about = f"{decision.run}/{decision.task}" if decision.task else decision.run or "project"
         click.echo(
             click.style(f"{decision.id} {decision.kind} ({about}): ", fg="yellow", bold=True) + plain(decision.text)
         )
-        if decision.detail and (detail or decision.kind == "plan"):
+        whole = decision.kind in ("plan", "trust")
+        if decision.detail and (detail or whole):
             lines = plain(decision.detail).strip().splitlines()
-            click.echo("\n".join(f"    {line}" for line in (lines if decision.kind == "plan" else lines[-15:])))
+            click.echo("\n".join(f"    {line}" for line in (lines if whole else lines[-15:])))
         options = [f'"{option}"' if " " in option else option for option in map(one_line, decision.options)]
         ending = ['"your own words"'] if decision.kind == "question" else []
         click.echo(f"  → factory answer {decision.id} {' | '.join(options + ending)}")

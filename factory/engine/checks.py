@@ -1,5 +1,6 @@
 """Runs checks, each in a clean checkout, so that nothing uncommitted can make one pass."""
 
+import asyncio
 import hashlib
 import shutil
 from collections.abc import AsyncIterator
@@ -104,7 +105,8 @@ class Checks:
                     result = await run_check(engine.project, command, reach, timeout, "setup" if is_setup else "check")
                     if result.verdict is not Verdict.PASS and shutil.disk_usage(folder).free < _FULL_BYTES:
                         raise FactoryError(f"the disk that holds {folder} is full, so it cannot be checked")
-                    evidence.append(replace(result, commit=commit))
+                    output = await asyncio.to_thread(engine.redactor.text, result.output)  # before anything cuts it
+                    evidence.append(replace(result, commit=commit, output=output))
         return evidence
 
     @asynccontextmanager

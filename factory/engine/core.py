@@ -10,6 +10,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 from factory import paths
 from factory.agents.pi.host import Agents
 from factory.engine import folders, merging, verifying
+from factory.engine.admission import Admission
 from factory.engine.blocks import Blocks
 from factory.engine.ceo import Ceo
 from factory.engine.checks import Checks
@@ -45,6 +46,7 @@ class Engine:
         self.repository = Repository(project.root)
         self.agents = Agents(project)
         self.feed = Feed()
+        self.admission = Admission(self)
         self.models = Models(self)
         self.workers = Workers(self)
         self.checks = Checks(self)
@@ -121,6 +123,7 @@ class Engine:
 
     def refresh(self) -> None:
         """Take up what can change outside the record."""
+        self.admission.refresh()
         with suppress(FactoryError):  # whoever next needs the broken file reports it
             project_redactor(self.project)
             self.state.workers = self.settings.project.workers

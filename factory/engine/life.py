@@ -30,7 +30,8 @@ async def live(project: Project) -> None:
     server = Server(engine)
     await engine.workers.take_over()
     await engine.models.proxy.start(project.proxy_socket)
-    engine.runner.on = True
+    if engine.state.runs or engine.state.messages:
+        await engine.admission.warm()
     engine.refresh()
     modules = (
         importlib.import_module(f"{services.__name__}.{m.name}") for m in pkgutil.iter_modules(services.__path__)
@@ -49,7 +50,8 @@ async def live(project: Project) -> None:
         engine.feed.leave()
     await asyncio.gather(engine.ceo.sidecar.close(), engine.runner.end_all())
     await engine.agents.close_all()
-    await _save_unfinished_work(engine)
+    if engine.admission.accepted:
+        await _save_unfinished_work(engine)
     for finish in engine.before_rest:
         await finish()
     for task in background:
@@ -79,6 +81,7 @@ async def _save_unfinished_work(engine: Engine) -> None:
 
 
 async def _keep_serving(serve: Callable[[Engine], Awaitable[None]], engine: Engine) -> None:
+    await engine.admission.given()
     while True:
         try:
             return await serve(engine)

@@ -227,12 +227,14 @@ class Attendance:
         self._signatures.clear()
         self._call_count = 0
         self._questions.clear()
+        # Redacted here because it is cut later, and half a key is not recognised.
+        text, error = map(self._engine.redactor.text, (event.text, event.error))
         if event.outcome != "error":
-            self._engine.apply(work.turn_ended, self._key, event.text, event.outcome == "interrupted")
+            self._engine.apply(work.turn_ended, self._key, text, event.outcome == "interrupted")
         elif self._account and self._account.trouble:
             self._engine.apply(work.provider_failed, self._key, self._account.trouble)
         else:
-            self._engine.apply(work.stumbled, self._key, f"stopped with an error ({event.error[:300]})")
+            self._engine.apply(work.stumbled, self._key, f"stopped with an error ({error[:300]})")
 
     def _exited(self, lost_tmux: bool) -> None:
         self.agent = None

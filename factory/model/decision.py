@@ -19,6 +19,8 @@ class Kind(StrEnum):
     ORPHANED = "orphaned"  # a task that it comes after was dropped
     UNPLANNED = "unplanned"  # the CEO made no usable plan
     BUDGET = "budget"
+    TRUST = "trust"  # .factory/ came from elsewhere
+    RESTORED = "restored"  # the record was damaged
 
 
 class Decision(Struct, frozen=True, kw_only=True):

@@ -96,6 +96,10 @@ def reading(project: Project) -> Iterator[Reader]:
             database.execute("BEGIN")
             yield Reader(project, database)
     except sqlite3.DatabaseError as error:
+        from factory.record import backup
+
+        if backup.is_damage(error):
+            backup.suspect(project)
         advice = "`factory resume` starts the engine, which restores a damaged record from its backup."
         raise FactoryError(f"{project.database} cannot be read: {error}. {advice}") from error
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from factory.api.tokens import known_tokens
 from factory.errors import BadInput, NotFound
 from factory.paths import Project
 from factory.settings import secret_values, toml_file
@@ -125,7 +126,6 @@ def known_secrets(project: Project) -> dict[str, str]:
     variables = {known.key_variable: "provider-key" for known in WELL_KNOWN.values()}
     variables |= {block.api_key_env: "provider-key" for block in config.providers.values()}
     variables |= {forge.token_env: "forge-token" for forge in config.forges.values()}
-    variables["FACTORY_API_TOKEN"] = "api-token"
     addresses = [block.base_url or "" for block in config.providers.values()]
     addresses += [forge.url for forge in config.forges.values()]
     if config.decision_model:
@@ -136,6 +136,7 @@ def known_secrets(project: Project) -> dict[str, str]:
     found |= {part: "url-secret" for url in addresses for part in secret_values.in_url(url)}
     found |= {part: "alert-url" for url in config.alerts.urls for part in secret_values.in_alert_url(url)}
     found |= {os.environ.get(variable, "").strip(): kind for variable, kind in variables.items()}
+    found |= dict.fromkeys(known_tokens(), "api-token")
     for name, key in stored_keys().items():
         found[key] = "forge-token" if name.startswith("forge.") else "provider-key"
     return {value: kind for value, kind in found.items() if secret_values.is_distinctive(value)}

@@ -12,6 +12,7 @@ from factory.policy.variation import standing
 from factory.record.presence import engine_pid
 from factory.record.reader import Reader
 from factory.views.costs import Cost, costs
+from factory.views.project_decision import project_decision
 
 
 class TaskLine(Struct, frozen=True, kw_only=True):
@@ -68,7 +69,7 @@ class RunLine(Struct, frozen=True, kw_only=True):
 def outcome(record: Reader, run: str | None = None) -> Outcome:
     found = record.run(run) if run else record.latest_run()
     if found is None:
-        return Outcome(engine_pid=engine_pid(record.project))
+        return Outcome(engine_pid=engine_pid(record.project), decisions=project_decision(record))
     tasks = record.tasks(found.id) or tasks_of(found.proposal, found.id)
     decisions = [decision for decision in record.open_decisions() if decision.run == found.id]
     spent = {cost.name: cost.dollars for cost in costs(record, "task", found.id)}
@@ -80,7 +81,7 @@ def outcome(record: Reader, run: str | None = None) -> Outcome:
         cost=total.dollars,
         engine_pid=engine_pid(record.project),
         tasks=task_lines(tasks, spent, any(decision.kind is Kind.PROVIDER for decision in decisions)),
-        decisions=decisions,
+        decisions=[*project_decision(record), *decisions],
         moving=found.moving,
         unpriced=total.unpriced,
         budget=_budget(found, tasks),
@@ -94,7 +95,7 @@ def outcome(record: Reader, run: str | None = None) -> Outcome:
 
 def inbox(record: Reader) -> list[Decision]:
     """Every decision that waits, in any run, oldest first."""
-    return record.open_decisions()
+    return [*project_decision(record), *record.open_decisions()]
 
 
 def runs(record: Reader, limit: int = 200) -> list[RunLine]:

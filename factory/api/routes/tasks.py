@@ -6,12 +6,16 @@ from factory.engine.core import Engine
 from factory.errors import Conflict
 from factory.model.message import CEO, Message
 from factory.policy import person, planning
+from factory.views import project_decision
 from factory.views.outcome import Outcome, outcome
 
 
 @route("POST", "/decisions/{decision}")
 async def answer(engine: Engine, decision: str, body: Answer) -> Outcome:
     """Answer a decision with one of its options. A question also takes free text."""
+    if decision.upper() == project_decision.ID:
+        await engine.admission.answer(body.choice)
+        return await engine.read(outcome)
     found = engine.record.decision(decision)
     engine.apply(person.answer, found.id, body.choice, body.note)
     return await engine.read(outcome, found.run)

@@ -6,6 +6,7 @@ from factory.cli.options import client_here, complete_decision, json_option, pro
 from factory.cli.output import print_json
 from factory.record.reader import Reader
 from factory.views.outcome import Outcome
+from factory.views.project_decision import ID
 
 
 @project_command
@@ -19,12 +20,11 @@ def command(decision: str, choice: str, note: str, as_json: bool) -> None:
     Rejecting a plan or a change with a note gets a new one; without a note it is given up.
     """
     client = client_here()
-    found = client.read(Reader.decision, decision)
+    name = ID if decision.upper() == ID else client.read(Reader.decision, decision).id
     get_ready(client)
-    result = client.post(f"/decisions/{found.id}", Answer(choice=choice, note=note), Outcome)
+    result = client.post(f"/decisions/{name}", Answer(choice=choice, note=note), Outcome)
     if as_json:
         print_json(result)
     else:
-        click.echo(
-            f"{found.id} is answered. {result.run} is {result.state}." + " `factory wait` follows it." * result.moving
-        )
+        state = f" {result.run} is {result.state}." if result.run else ""
+        click.echo(f"{name} is answered.{state}" + " `factory wait` follows it." * result.moving)

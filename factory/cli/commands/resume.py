@@ -1,7 +1,9 @@
 from factory.cli.following import follow, get_ready
 from factory.cli.options import client_here, detach_option, json_option, project_command, run_option
 from factory.errors import NotFound
+from factory.record.backup import list_backups
 from factory.record.reader import Reader
+from factory.trust.acceptance import accept
 from factory.views.outcome import Outcome
 
 
@@ -12,8 +14,9 @@ from factory.views.outcome import Outcome
 def command(run: str | None, detach: bool, as_json: bool) -> None:
     """Carry on with a run. Merged work is never done again, and nothing is planned again."""
     client = client_here()
-    if not client.project.database.exists():
+    if not client.project.database.exists() and not list_backups(client.project):
         raise NotFound('There is no run here yet. Start one with `factory run "GOAL"`.')
+    accept(client.project)
     get_ready(client)
     client.post("/engine/refresh")  # starts the engine, which mends a damaged record before it is read
     follow(client, client.post(f"/runs/{client.read(Reader.run, run).id}/resume", None, Outcome), as_json, detach)

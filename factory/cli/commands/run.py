@@ -10,6 +10,7 @@ from factory.cli.options import client_here, detach_option, json_option, project
 from factory.cli.output import plain, print_decisions, print_json, progress, task_table
 from factory.errors import BadInput
 from factory.model.plan import Plan
+from factory.trust.acceptance import accept
 from factory.views.outcome import Outcome, task_lines, tasks_of
 
 
@@ -48,6 +49,7 @@ def command(
         from factory.cli.commands.init import offer_repository
 
         offer_repository(client.project)
+    accept(client.project)
     get_ready(client)
     started = client.post("/runs", request, Outcome)
     progress(f"{started.run} {started.state}" + (f", checked by: {started.check}" if started.check else ""))
