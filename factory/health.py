@@ -73,6 +73,7 @@ def _judge(project: Project, programs: list[Program], progress: install.Progress
         "settings": lambda: _settings(project),
         "model": lambda: _model(project),
         "planner": lambda: _planner(project, proving),
+        "X1": lambda: _x1(proving),
         "confinement": _confinement,
         "interface": _interface,
     }
@@ -145,6 +146,18 @@ def _planner(project: Project, proving: install.Progress | None) -> tuple[State,
     if settings.project.planner == "oma":
         return "failed", f'The project\'s settings say planner = "oma". {obstacle}'
     return "warning", f"The CEO writes first plans. {obstacle}"
+
+
+def _x1(proving: install.Progress | None) -> tuple[State, str]:
+    from factory.x1 import gate
+
+    found = gate.status()
+    if found.passed:
+        return "ok", found.detail
+    if not proving:
+        return "warning", f"{found.detail} It runs before the first request to a provider beyond this machine."
+    found = gate.prove(proving)
+    return "ok" if found.passed else "failed", found.detail
 
 
 def _confinement() -> tuple[State, str]:

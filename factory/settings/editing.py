@@ -94,7 +94,8 @@ def write_value(value: object) -> str:
         case float():
             return f"{value:.10g}"
         case tuple() | list():
-            return ", ".join(value) if not any("," in entry for entry in value) else msgspec.json.encode(value).decode()
+            plainly = not re.search(r"[,\[}\n]", "".join(value))
+            return ", ".join(value) if plainly else msgspec.json.encode(value).decode()
         case dict():
             import tomlkit
 

@@ -2,6 +2,7 @@
 
 import time
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -50,11 +51,18 @@ def _summarise(before: str, after: str) -> str:
     old, new = _values(before) or {}, _values(after)
     if new is None:
         return "not valid TOML"
-    changes = [f"{key} = {value}" for key, value in new.items() if old.get(key) != value]
+    came, went = _roles(new) - _roles(old), _roles(old) - _roles(new)
+    new, old = ({k: v for k, v in values.items() if not _roles([k]) & (came | went)} for values in (new, old))
+    changes = [f"role {name} {what}" for what, names in (("added", came), ("removed", went)) for name in sorted(names)]
+    changes += [f"{key} = {value}" for key, value in new.items() if old.get(key) != value]
     changes = [change if len(change) <= 80 else f"{change[:79]}…" for change in changes]
     changes += [f"{key} removed" for key in old if key not in new and not any(k.startswith(f"{key}.") for k in new)]
     more = f" and {len(changes) - 4} more" if len(changes) > 4 else ""
     return "; ".join(changes[:4]) + more or "comments or layout only"
+
+
+def _roles(keys: Iterable[str]) -> set[str]:
+    return {key.split(".")[1] for key in keys if key.startswith("roles.")} - set(STANDING_ROLES)
 
 
 def _values(text: str) -> dict[str, str] | None:

@@ -18,7 +18,7 @@ from panels.settings.section import Item, Section
 from panels.settings.wording import CHOICES, wording
 
 Data = TypeVar("Data")
-LABEL = 20  # columns
+LABEL = 18  # columns
 SAVED = "It applies from the next task."
 
 
@@ -72,7 +72,8 @@ class Fields(Section[Data]):
     def change(self) -> None:
         (table, struct), name, project = self.table(), self.item.subject, self.panel.project
         key, value, known = f"{table}.{name}", getattr(struct, name), wording(name)
-        kind, title = fields_of(type(struct))[name].type, table.removeprefix("roles.").replace("project", "Project")
+        shape: Any = type(struct)
+        kind, title = fields_of(shape)[name].type, table.removeprefix("roles.").replace("project", "Project")
 
         def put(value: object) -> Done:
             editing.change(project, {key: value})

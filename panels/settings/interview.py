@@ -83,7 +83,7 @@ class Interview(Dialog[Done]):
         super().__init__(title)
         self.asked: list[Ask] = []
         self.field, self.list = Field(select_on_focus=False), _Choices("Nothing matches.")
-        self.field.cursor_blink = self.field.display = self.list.display = False
+        self.field.cursor_blink = self.field.can_focus = self.field.display = self.list.display = False
         self._first, self._about, self._status = first, Bar(), Bar()
         self._working: object = None
 
@@ -103,7 +103,7 @@ class Interview(Dialog[Done]):
     def present(self, ask: Ask) -> None:
         news = [*ask.news, BLANK] if ask.news else []
         about = [BLANK, *news, *paragraph(ask.question, "bold accent"), *paragraph(ask.about, "muted")]
-        self.field.display = typed = bool(ask.entered or ask.more)
+        self.field.display = self.field.can_focus = typed = bool(ask.entered or ask.more)
         self._about.set_rows(about if typed else [*about, BLANK])
         self._status.set_rows([])
         self.field.clear()  # before a hidden key could show
@@ -129,13 +129,23 @@ class Interview(Dialog[Done]):
             shown = {(one.label, one.note) for one in options}
             options.sort(key=lambda one: one.label.casefold() != text.casefold())
             options += [one for one in ask.more(text) if (one.label, one.note) not in shown]
+        width = max((len(one.label) for one in options if one.note), default=0) + 3
         rows = [
-            Row([(one.label, "muted" if one.obstacle else "")], [(one.note, "muted")], key=str(number), value=one)
+            Row(
+                [(one.label.ljust(width), "muted" * bool(one.obstacle)), (one.note, "muted")],
+                key=str(number),
+                value=one,
+            )
             for number, one in enumerate(options)
         ]
-        if [(row.left, row.right) for row in rows] != [(row.left, row.right) for row in self.list.rows]:
+        if [row.left for row in rows] != [row.left for row in self.list.rows]:
             self.list.set_rows(rows)
             self.list.to_start()
+
+    def on_click(self, event: events.Click) -> None:
+        """A click beside it must not throw away what was typed."""
+        if self.field.value or self.query_one("#frame").region.contains_point(event.screen_offset):
+            event.prevent_default()
 
     def on_line_list_opened(self, event: LineList.Opened) -> None:
         event.stop()

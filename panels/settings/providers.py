@@ -68,7 +68,7 @@ class Providers(Section[tuple[list[ProviderLine], list[FoundKey]]]):
 
     def _ready_rows(self, one: ProviderLine) -> list[Row]:
         item = Item(f"{one.address} speaks {one.api}.", self.show_choices, one)
-        key = [one.masked, (f"  {one.source}", "muted")] if one.masked else [("no key", "muted")]
+        key = [one.masked, (f"  {one.source}", "muted")] if one.masked else [(one.address, "muted")]
         buttons = [button("test", "try_it"), " ", button("change", "open")]
         rows = [Row([cell(one.name, _NAME), *key], buttons, key=one.name, value=item)]
         if one.name in self._trials:
@@ -137,9 +137,9 @@ class Providers(Section[tuple[list[ProviderLine], list[FoundKey]]]):
     def forget_key(self) -> None:
         assert self.provider
         name = self.provider.name
-        work = partial(self.store, lambda: (keys.forget_key(name), self._changed(name)), f"Forgot the key for {name}.")
+        work = partial(self.store, partial(keys.forget_key, name), f"Forgot the key for {name}.")
         about = "Tasks that use it stop at their next request, until there is another."
-        self.panel.open(Confirm(f"Forget the key for {name}?", about), lambda _: work())
+        self.panel.open(Confirm(f"Forget the key for {name}?", about), lambda _: (self._changed(name), work()))
 
     @action("enter space", "Change this provider", hint="change", listed=False, unless=_not_ready)
     def show_choices(self) -> None:

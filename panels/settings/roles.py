@@ -57,9 +57,11 @@ class Roles(Fields[list[RoleLine]]):
 
     def draw(self) -> Sequence[Row]:
         line, room = self.role, max(20, self.room - LABEL)
-        now = min(_WIDEST, room // 2) if line.active else 14
+        now = min(_WIDEST, room * 2 // 5) if line.active else 14
         widths = min(_WIDEST, room - now) - 2, now
         tasks = ", ".join(one.task.rpartition("/")[2] for one in line.active)
+        if len(tasks) > now - 12:
+            tasks = count(len(line.active), "task")
         spent = [(f"{money(line.spent)} in this run" if line.spent else "", "muted")]
         rows = [Row([(line.name, "bold"), ("  ", ""), *spent]), *paragraph(line.trouble, "warn"), BLANK]
         heads = cell("", LABEL) + cell("Next task", widths[0] + 2) + "Active now"

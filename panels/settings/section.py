@@ -67,7 +67,11 @@ class Section(LineList, Generic[Data]):
                 panel.clear_notifications()
                 panel.tell(message)
 
-        panel.background(lambda: (work(), tell_engine(panel.project)), done)
+        def change() -> None:
+            work()
+            tell_engine(panel.project)
+
+        panel.background(change, done)
 
     @action("enter space", "Open or change it", listed=False)
     def open(self) -> None:

@@ -81,7 +81,9 @@ class Steps:
 
     def model(self, name: str) -> Ask:
         about = "Every role starts with it. One tiny request tries it."
-        return connecting.ask_model([name], self.trial, about, f"Trying {name}…")
+        return connecting.ask_model(
+            [name], self.trial, about, f"Trying {name}. The first time, X1 proves that secrets stay here…"
+        )
 
     def trial(self, name: str, model: str) -> Ask:
         trial = connecting.try_model(self.client, name, model)

@@ -23,6 +23,7 @@ route("GET", "/roles")(roles)
 async def try_provider(engine: Engine, name: str, body: TryProvider) -> Trial:
     """Send one tiny request through the proxy, to see that the address, the key and the model work."""
     role = Role(provider=name, model=body.model or _model_to_try(engine, name))
+    await engine.models.require_proof(choose_model(role)[0].base_url)  # first, so that its time is not the provider's
     with engine.models.account(f"trial-{os.urandom(4).hex()}", "key test", role, allowance=1) as account:
         model, began = account.route.model, time.monotonic()
         path, request, field = trial_request(account.route.api, model)

@@ -63,7 +63,7 @@ def set_key(context: click.Context, name: str) -> None:
     if sys.stdin.isatty():
         value = click.prompt(f"Key for {name} (not shown)", hide_input=True, err=True)
     else:
-        value = click.get_text_stream("stdin", "utf-8-sig", "replace").read(10_000)
+        value = sys.stdin.buffer.read(10_000).decode("utf-8-sig", "replace")
     keys.store_key(name, value)
     _stored(name)
 

@@ -1,3 +1,4 @@
+import sys
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -75,7 +76,7 @@ def _lines(prefix: str, table: dict[str, Any]) -> Iterator[str]:
 def set_value(key: str, value: str) -> None:
     """Set KEY. A list has commas between its entries; - reads VALUE from stdin."""
     if value == "-":
-        value = click.get_text_stream("stdin", "utf-8-sig", "replace").read(toml_file.MAX_BYTES + 1)
+        value = sys.stdin.buffer.read(toml_file.MAX_BYTES + 1).decode("utf-8-sig", "replace")
     editing.set_typed(project_here(), key, value)
     click.echo(plain(f"Set {key}."))
 
