@@ -70,7 +70,8 @@ class Mistake(Section[Fault | None]):
             spans = [(f"{'›' if here else ' '}{number:>4}  ", "bad" if here else "muted"), (text, "")]
             rows.append(Row(spans, wrap=True, indent=7, fill="on-removed" if here else ""))
         rows += [BLANK] if fault.excerpt else []
-        editing = Item(str(fault.path), partial(self.panel.call_later, self.panel.perform, "edit_file"))
+        place = str(fault.path).removeprefix(f"{self.panel.project.root}/")
+        editing = Item(place, partial(self.panel.call_later, self.panel.perform, "edit_file"))
         rows.append(Row([("Open it in the editor", "accent", "open")], key="edit", value=editing))
         if fault.sound:
             back = Item("The version with the mistake stays in the history.", self.roll_back)
