@@ -46,3 +46,13 @@ class Watch(Request, frozen=True, kw_only=True):
 
 class Environment(Request, frozen=True, kw_only=True):
     variables: dict[str, str]
+
+
+class AddRoutine(Request, frozen=True, kw_only=True):
+    name: Name
+    cron: Name  # five fields, or a name such as @daily
+    zone: Name = ""  # by default the machine's
+    goal: Text | None = None
+    plan: PlanText | None = None  # a written plan, in place of a goal
+    source: Name = "plan"
+    approve: bool = False  # the CEO's plans need no approval

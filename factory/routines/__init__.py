@@ -1,0 +1,1 @@
+"""Routines: work that starts by itself, on a cron schedule."""
