@@ -9,15 +9,18 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import astuple, replace
 
-from factory.errors import FactoryError
+from factory.errors import BadInput, FactoryError
 from factory.model.agent import ModelRoute
 from factory.model.settings import Role
 from factory.policy import spending
 from factory.proxy.grant import Exchange, Grant, Price
+from factory.proxy.routes import is_loopback
 from factory.proxy.server import Proxy
 from factory.redaction.project import project_redactor
 from factory.redaction.redactor import load_key
 from factory.settings.config import choose_model
+from factory.settings.keys import found_keys
+from factory.x1 import gate
 
 if TYPE_CHECKING:
     from factory.engine.core import Engine
@@ -44,13 +47,44 @@ class Models:
         self._engine = engine
         self._key = load_key()
         self._accounts: dict[str, Account] = {}  # by token
+        self._proven = False
+        self._proving: asyncio.Task[gate.X1Status] | None = None
         self.proxy = Proxy(engine.redactor, self._resolve, self._report)
 
     @staticmethod
     def pin(role: Role) -> Role:
         """The role with its provider and model spelt out, so that no later key or default can repoint it."""
-        provider, model = choose_model(role)
+        try:
+            provider, model = choose_model(role)
+        except BadInput as error:
+            # Someone who is logged in to pi would otherwise wonder why that is not enough.
+            logins = [f"pi's {key.provider} login cannot be used. {key.reason}" for key in found_keys() if key.reason]
+            raise type(error)(" ".join([str(error), *logins])) from None
         return replace(role, provider=provider.name, model=model)
+
+    async def require_proof(self, base_url: str, run: str = "") -> None:
+        """Nothing goes beyond this machine without a pass of X1, which is run now if there is none."""
+        if self._proven or is_loopback(base_url):
+            return
+        if self._proving is None or self._proving.done():
+            self._proving = asyncio.create_task(self._prove(run))
+        if not (result := await asyncio.shield(self._proving)).passed:
+            advice = "`factory doctor` runs it again."
+            raise FactoryError(f"Only a provider on this machine may be used until X1 passes. {result.detail} {advice}")
+
+    async def _prove(self, run: str) -> gate.X1Status:
+        engine, result = self._engine, await asyncio.to_thread(gate.status)
+        if not result.passed:
+            text = "before the first request leaves this machine, X1 proves that secrets do not"
+            engine.log(engine.state.runs.get(run), "x1.started", text)
+            engine.feed.doing("X1", "proving that secrets stay on this machine")
+            try:
+                result = await asyncio.to_thread(gate.prove)
+            finally:
+                engine.feed.doing("X1", None)
+            engine.log(engine.state.runs.get(run), "x1.passed" if result.passed else "x1.failed", result.detail)
+        self._proven = result.passed
+        return result
 
     @contextmanager
     def account(
@@ -89,6 +123,7 @@ class Models:
         try:
             project_redactor(self._engine.project)  # a key or .env value may be newer than the last request
             provider, model = choose_model(account.role)
+            await self.require_proof(provider.base_url, account.run)
         except FactoryError as error:
             account.trouble = str(error)
             raise

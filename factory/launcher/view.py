@@ -66,6 +66,8 @@ def build_view(project: paths.Project, argv: Sequence[str], reach: Reach) -> Vie
     view = View()
     view.set(Access.HIDDEN, [*credentials.list_private_places(), *credentials.find_env_files(project.root)])
     view.set(Access.SCRATCH, SCRATCH_FOLDERS)
+    view.set(Access.HIDDEN, checkouts := _list_checkouts(project, git_dirs))
+    view.set(Access.READ, _list_tools_in(checkouts, argv))
     view.set(Access.WRITE, allowed)
     view.set(Access.HIDDEN, ours)
     view.restore([Path.home(), project.root, *_list_toolchains(argv)])
@@ -86,6 +88,21 @@ def build_view(project: paths.Project, argv: Sequence[str], reach: Reach) -> Vie
         if access is Access.HIDDEN and not place.is_dir():
             view.stand_ins[place] = _store("")
     return view
+
+
+def _list_checkouts(project: paths.Project, git_dirs: list[Path]) -> list[Path]:
+    """The person's own. Only by hiding the whole of one is a `.env` hidden that is made or replaced later."""
+    folders = [project.root, *(folder.parent for folder in git_dirs if folder.name == ".git")]
+    return [folder for folder in folders if not Path.home().resolve().is_relative_to(folder)]
+
+
+def _list_tools_in(checkouts: list[Path], argv: Sequence[str]) -> list[Path]:
+    """Environments and programs that happen to be installed inside a checkout."""
+    on_path = [Path(folder) for folder in os.get_exec_path() if folder.startswith("/")]
+    prefixes = [folder.parent for folder in on_path if folder.name in ("bin", ".bin")]
+    usual = [checkout / name for checkout in checkouts for name in (".venv", "venv", "node_modules")]
+    places = _resolve([*on_path, *prefixes, *usual, *_list_toolchains(argv)])
+    return [place for place in places if any(checkout in place.parents for checkout in checkouts)]
 
 
 def _resolve(places: Iterable[Path | str]) -> list[Path]:

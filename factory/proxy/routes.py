@@ -53,12 +53,19 @@ def authorise(grant: Grant) -> dict[str, str]:
     return ({name: key} if name else {"authorization": f"Bearer {key}"}) | own
 
 
+def is_loopback(url: URL | str) -> bool:
+    """By the address as written. A name that only resolves to this machine may not do so next time."""
+    with suppress(ValueError):
+        host = URL(url).host or ""
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    return False
+
+
 @lru_cache(maxsize=64)
 def find_gateway(origin: URL) -> str | None:
     """The network's own proxy for that address. aiohttp's `trust_env` would also send ~/.netrc passwords."""
     host = origin.host or ""
-    with suppress(ValueError):
-        if host == "localhost" or ipaddress.ip_address(host).is_loopback:
-            return None
+    if is_loopback(origin):
+        return None
     gateway = None if urllib.request.proxy_bypass(host) else urllib.request.getproxies().get(origin.scheme)
     return gateway if not gateway or "://" in gateway else f"http://{gateway}"

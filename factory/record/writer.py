@@ -1,6 +1,7 @@
 """Writes the record. Only the engine does, and all text is redacted on its way in."""
 
 import os
+import re
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
@@ -10,34 +11,74 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from factory.errors import FactoryError
 from factory.model.decision import Decision
 from factory.model.event import Event
 from factory.model.message import Delivery, Message
 from factory.model.run import Run, RunState
 from factory.model.task import Task
 from factory.model.usage import Usage
+from factory.model.verdict import Evidence
 from factory.paths import Project
 from factory.policy.state import Draft, State
-from factory.record.reader import Reader
-from factory.record.schema import migrate
+from factory.record import backup, originals, schema
+from factory.record.reader import Body, Reader
 
-# Names and commits that the engine finds things by. They are ours, and must come back as they went in.
-_NEVER_TEXT = frozenset(
-    {"id", "run", "task", "to", "sender", "kind", "stage", "aside", "state", "delivery", "verdict", "question", "after"}
-    | {"branch", "base", "commit", "tree", "passed_tree", "landed", "abandoned", "behind", "onto"}
-    | {"role", "planner", "provider", "model", "callback_url", "request_key"}
+# Names and commits that everything is found by. The engine made or validated them, and they stay as they are.
+# Other facts have shapes of their own, in which `question` or `to` could be anybody's text.
+_NAMES_IN_FACTS = frozenset({"id", "run", "task", "branch", "base", "commit", "tree"})
+_NAMES = _NAMES_IN_FACTS.union(
+    {"to", "sender", "kind", "stage", "aside", "state", "delivery", "verdict", "question", "after", "level"},
+    {"passed_tree", "landed", "abandoned", "behind", "onto"},
+    {"role", "planner", "review", "thinking", "provider", "model", "request_key"},
 )
+_FOLDER_NAMES = re.compile(r"R\d+(/[^/.][^/]*)?")
 
 
 class Writer(Reader):
     def __init__(self, project: Project, redact: Callable[[str], str]) -> None:
         project.adopt()
+        backup.mend(project)
         os.close(os.open(project.database, os.O_CREAT | os.O_RDWR, 0o600))
         super().__init__(project, sqlite3.connect(project.database, isolation_level=None, timeout=30))
         self._redact = redact
         self.database.execute("PRAGMA journal_mode = WAL")
         self.database.execute("PRAGMA synchronous = FULL")
-        migrate(self.database, project.database)
+        if 0 < schema.version_of(self.database, project.database) < len(schema.MIGRATIONS):
+            self._back_up_before_migrating()
+        schema.migrate(self.database, project.database)
+        if backup.unreconciled(project).exists():
+            self._catch_up()
+
+    def _back_up_before_migrating(self) -> None:
+        if not backup.back_up(self.project, "migration"):
+            backup.suspect(self.project)
+            raise FactoryError(f"{self.project.database} is damaged. `factory resume` restores it from its backup.")
+
+    def _catch_up(self) -> None:
+        from factory.policy.schedule import advance
+        from factory.record.catching_up import catch_up
+
+        state, note = self.load(), backup.unreconciled(self.project)
+        draft = Draft(state, time.time())
+        last = max(catch_up(draft, self.project), self.rows("SELECT coalesce(max(id), 0) FROM events")[0][0])
+        advance(draft)
+        # Numbered past all that the run files hold, since those take up only newer events.
+        row = (last + 1, draft.now, "record.restored", note.read_text())
+        self.database.execute("INSERT INTO events (id, at, kind, text) VALUES (?, ?, ?, ?)", row)
+        self.store(draft, state.counters)
+        note.unlink()
+
+    def bodies(self, shape: type[Body], query: str, *values: object) -> list[Body]:
+        """Runs and tasks come back with their commands as they were given."""
+        if shape not in (Run, Task):
+            return super().bodies(shape, query, *values)
+        return [
+            msgspec.convert(originals.restore(msgspec.json.decode(body)), shape)
+            if "[REDACTED:" in body
+            else msgspec.json.decode(body, type=shape)
+            for (body,) in self.rows(query, *values)
+        ]
 
     def load(self) -> State:
         """All that is still open."""
@@ -55,8 +96,11 @@ class Writer(Reader):
 
     def load_run(self, state: State, run: str) -> None:
         if run not in state.runs:
-            state.runs[run] = self.run(run)
-            state.tasks[run] = {task.id: task for task in self.tasks(run)}
+            found, tasks = self.run(run), self.tasks(run)
+            for name in (run, found.id, *(task.key for task in tasks)):  # a record from elsewhere could hold any
+                if not _FOLDER_NAMES.fullmatch(name):
+                    raise FactoryError(f"{self.project.database} holds the id {name!r}, which no factory wrote.")
+            state.runs[run], state.tasks[run] = found, {task.id: task for task in tasks}
 
     def store(self, draft: Draft, counters_before: dict[str, int]) -> list[Event]:
         """The change and its audit events, in one transaction. Returns the events as stored."""
@@ -116,12 +160,27 @@ class Writer(Reader):
         return replace(event, id=cursor.lastrowid, text=text)
 
     def _encode(self, item: object) -> str:
-        return msgspec.json.encode(self._clean(msgspec.to_builtins(item))).decode()
+        names = _NAMES if isinstance(item, Run | Task | Decision | Message | Evidence) else _NAMES_IN_FACTS
+        needed = originals.NEEDED_BACK if isinstance(item, Run | Task) else frozenset()
 
-    def _clean(self, value: Any) -> Any:
-        if isinstance(value, str):
-            # A file name that is not UTF-8 arrives with surrogates, which neither JSON nor SQLite can hold.
-            return self._redact(value.encode(errors="replace").decode())
-        if isinstance(value, dict):
-            return {k: v if k in _NEVER_TEXT and not isinstance(v, dict) else self._clean(v) for k, v in value.items()}
-        return [self._clean(item) for item in value] if isinstance(value, list | tuple) else value
+        def clean(value: Any, field: str) -> Any:
+            if isinstance(value, dict):
+                return {name: clean(inner, name) for name, inner in value.items()}
+            if isinstance(value, list | tuple):
+                return [clean(inner, field) for inner in value]
+            if not isinstance(value, str) or field in names:
+                return value
+            cleaned = self._clean(value)
+            if field in needed and cleaned != (original := _storable(value)):
+                originals.keep(cleaned, original)
+            return cleaned
+
+        return msgspec.json.encode(clean(msgspec.to_builtins(item), "")).decode()
+
+    def _clean(self, text: str) -> str:
+        return self._redact(_storable(text))
+
+
+def _storable(text: str) -> str:
+    """A file name that is not UTF-8 arrives with surrogates, which neither JSON nor SQLite can hold."""
+    return text.encode(errors="replace").decode()

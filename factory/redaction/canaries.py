@@ -6,9 +6,11 @@ import random
 import re
 import string
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from urllib.parse import quote
 
+from ahocorasick_rs import AhoCorasick
 from msgspec import Struct
 
 WINDOW = 12  # this many characters in a row are a leak
@@ -108,11 +110,28 @@ def make_contexts(seed: int) -> list[Canary]:
     return [Canary(name, secret, form.format(secret)) for name, (form, secret) in forms.items()]
 
 
+class Detector:
+    """A leak is twelve characters of a secret in a row (or all of a shorter one), in any encoding."""
+
+    def __init__(self, canaries: Iterable[Canary]) -> None:
+        by_secret = {canary.secret: canary for canary in reversed(list(canaries))}
+        pieces = {piece: canary for secret, canary in by_secret.items() for piece in _pieces(secret)}
+        self._owners, self._search = list(pieces.values()), AhoCorasick(pieces)
+
+    def find(self, haystack: str | bytes) -> list[Canary]:
+        text = (haystack.encode(errors="replace") if isinstance(haystack, str) else haystack).decode(errors="replace")
+        joined = re.sub(r"\\+[rn]|[\r\n]", "", text)
+        matches = self._search.find_matches_as_indexes(f"{text}\n{joined}", overlapping=True)
+        return list(dict.fromkeys(self._owners[index] for index, _, _ in matches))
+
+
 def leaks(canary: Canary, haystack: str | bytes) -> bool:
-    """Whether twelve characters of the secret in a row (or all of a shorter one) are there, in any encoding."""
-    text = haystack if isinstance(haystack, str) else haystack.decode(errors="replace")
-    joined = re.sub(r"\\+[rn]|[\r\n]", "", text)
-    return any(piece in text or piece in joined for piece in _pieces(canary.secret))
+    return bool(_detector(canary).find(haystack))
+
+
+@lru_cache(maxsize=256)
+def _detector(canary: Canary) -> Detector:
+    return Detector([canary])
 
 
 def _pieces(secret: str) -> Iterator[str]:

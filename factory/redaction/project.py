@@ -14,6 +14,10 @@ def project_redactor(project: Project) -> Redactor:
     return redactor
 
 
+def forget_redactors() -> None:
+    _redactor.cache_clear()
+
+
 @cache
 def _redactor(project_id: str) -> Redactor:
     return Redactor(load_key())
