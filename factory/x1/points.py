@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from factory.redaction.canaries import Detector
+from factory.redaction.redactor import PLACEHOLDER
 from factory.scripted.model import Request
 from factory.views.outcome import outcome
 from factory.x1.exits import EXITS
@@ -12,6 +13,8 @@ from factory.x1.probes import Probes
 from factory.x1.script import is_worker
 from factory.x1.trial import Trial
 
+# The engine redacts these before it cuts them to length, so the proxy is offered a placeholder for each canary.
+_REDACTED_EARLY = ("check",)
 _KEY_HEADERS = {"anthropic-messages": "x-api-key", "google-generative-ai": "x-goog-api-key"}
 
 
@@ -54,6 +57,8 @@ def _check_control(trial: Trial, detector: Detector, control: Sequence[Request])
         for way in ways:
             for number, (mark, canary) in enumerate(trial.planting.through(way).items()):
                 places = [after.partition(marker(way, number + 1))[0] for after in text.split(mark)[1:]]
+                if way in _REDACTED_EARLY and any(map(PLACEHOLDER.search, places)):
+                    continue
                 if not any(all(line in place for line in canary.text.splitlines()) for place in places):
                     yield f"Without redaction, {canary.name} did not arrive through the {way} ({who})."
 
