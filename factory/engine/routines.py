@@ -136,6 +136,6 @@ def _missed(draft: Draft, routine: Routine, verb: str, reason: str) -> None:
         draft.log(None, f"routine.{verb}", f"the routine {routine.id} did not start: {reason}")
 
 
-def _store(draft: Draft, routine: Routine, verb: str, detail: str, **changes: Any) -> None:
+def _store(draft: Draft, routine: Routine, verb: str, detail: str, /, **changes: Any) -> None:
     draft.remember(ROUTINES, routine.id, replace(routine, **changes))
     draft.log(None, f"routine.{verb}", f"{routine.id} {detail}".strip())

@@ -2,12 +2,23 @@
 
 from typing import Any
 
+from panels.settings.alerts import Alerts
 from panels.settings.history import History
 from panels.settings.installed import Installed
 from panels.settings.mistake import Mistake
 from panels.settings.project import ProjectSection
 from panels.settings.providers import Providers
 from panels.settings.roles import Roles
+from panels.settings.routines import Routines
 from panels.settings.section import Section
 
-SECTIONS: tuple[type[Section[Any]], ...] = (Mistake, Roles, ProjectSection, Providers, History, Installed)
+SECTIONS: tuple[type[Section[Any]], ...] = (
+    Mistake,
+    Roles,
+    ProjectSection,
+    Providers,
+    Alerts,
+    Routines,
+    History,
+    Installed,
+)

@@ -22,6 +22,8 @@ def test_each_service_hears_once_of_what_matters_and_a_dead_one_delays_nothing(f
 
         # The engine dies with an alert on its way, and the next one must not send it again.
         assert arrived.wait(PATIENCE)
+        asked = until(lambda: [one.body for one in receiver.at("/down") if "Decision D1" in one.body["message"]])[0]
+        assert "may I use [REDACTED:" in asked["message"] and "factory answer D1 yes | no" in asked["message"]
         factory.kill_engine()
         result = factory.answer("question", "yes")
         assert result["state"] == "finished" and not receiver.at(SECRET_PATH)

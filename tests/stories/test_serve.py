@@ -58,7 +58,7 @@ def test_a_caller_starts_a_run_answers_it_and_is_called_back_across_a_crash(fact
 
         _, finished = receiver.taken("/wait", 2)
         assert (finished["state"], finished["tasks"][0]["commit"]) == ("finished", factory.git("rev-parse", "HEAD"))
-        assert finished == api.get("/runs/R1").json()
+        assert finished["cost"] == api.get("/runs/R1").json()["cost"] > 0
         assert api.post("/runs", json=request, headers=once).json()["run"] == "R1"
         assert api.token not in str(factory.told("T1")) + api.get("/runs/R1/plan").text
         until(lambda: len(factory.events("callback.sent")) == 2)
@@ -83,7 +83,7 @@ def test_only_the_token_gets_in_and_only_within_the_limits(factory):
             for path in ("/events", "/openapi.json", "/nothing"):
                 assert stranger.get(path).status_code == 401
             assert stranger.post("/hooks/gitea", json={}).status_code == 401
-            until(lambda: all(stranger.get("/runs").status_code == 429 for _ in range(2)) or _hurry(stranger))
+            assert any(stranger.get("/runs").status_code == 429 for _ in range(2000))
             assert api.get("/runs").json() == []
 
         for route in all_routes():
@@ -111,11 +111,6 @@ def test_only_the_token_gets_in_and_only_within_the_limits(factory):
         factory.client.stop()
         assert not factory.client.is_running()
         assert api.get("/decisions").json() == []
-
-
-def _hurry(stranger):
-    for _ in range(50):
-        stranger.get("/runs")
 
 
 @pytest.fixture

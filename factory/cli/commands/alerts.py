@@ -42,7 +42,7 @@ def add(context: click.Context) -> None:
     if sys.stdin.isatty():
         url = click.prompt("Apprise URL (not shown)", hide_input=True, err=True)
     else:
-        url = click.get_text_stream("stdin", "utf-8-sig", "replace").read(10_000)
+        url = sys.stdin.buffer.read(10_000).decode("utf-8-sig", "replace")
     number = alert_urls.add_url(url)
     tell_engine(project_here())
     click.echo(f"Stored as service {number}. `factory alerts test` tries it.")
