@@ -47,9 +47,11 @@ def confine(project: Project, argv: Sequence[str], reach: Reach) -> list[str]:
     view = build_view(project, argv, reach)
     command = [str(require("bwrap")), *_ISOLATION, *([] if reach.network else ["--unshare-net"])]
     sealed = []
+    ways_in = {folder for place, rule in view.rules.items() if rule is not Access.HIDDEN for folder in place.parents}
     for place, access in sorted(view.rules.items()):  # a folder sorts before what it holds
         path = str(place)
-        if access is Access.HIDDEN and view.access_to(place.parent) in (Access.HIDDEN, Access.SCRATCH):
+        around = view.access_to(place.parent)
+        if access is Access.HIDDEN and (around is Access.HIDDEN or (around is Access.SCRATCH and place not in ways_in)):
             continue  # not there in the first place
         if place in view.stand_ins:
             command += ["--ro-bind", str(view.stand_ins[place]), path]

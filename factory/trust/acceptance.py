@@ -5,6 +5,7 @@ It is tied to the `.factory/` folder itself, by a random mark and its inode: a m
 
 import hashlib
 import os
+import re
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -33,9 +34,9 @@ def is_accepted(project: Project) -> bool:
         now = _look(project)
     except (OSError, msgspec.DecodeError):
         return False
-    # An edit changes the file and a commit then the index. Both at once is git bringing in somebody else's.
+    # An edit changes the file and a commit then the index. Both at once may be git bringing in somebody else's.
     pulled = now.settings != before.settings and now.tracked_settings not in ("", before.tracked_settings)
-    if pulled or not set(now.tracked_others) <= set(before.tracked_others):
+    if (pulled and not _was_committed_here(project.root)) or not set(now.tracked_others) <= set(before.tracked_others):
         return False
     if now != before:
         with suppress(OSError):
@@ -67,6 +68,17 @@ def _refuse_links(project: Project) -> None:
     inside = (Path(folder, name) for folder, folders, files in os.walk(project.folder) for name in folders + files)
     if link := project.folder if project.folder.is_symlink() else next(filter(Path.is_symlink, inside), None):
         raise BadInput(f"{link} is a symbolic link, and writing through it could change other files. Remove it.")
+
+
+def _was_committed_here(root: Path) -> bool:
+    from factory.git.command import git_sync
+
+    def ask(*words: str) -> str:
+        return git_sync(root, *words, ok=(0, 128)).strip()
+
+    last = ask("log", "-1", "--format=%H", "--", ".factory/settings.toml")
+    made = re.search(rf"(?m)^{last} commit( \((initial|amend)\))?:", ask("log", "-g", "--format=%H %gs"))
+    return bool(last and made) and not ask("diff-index", "--cached", "HEAD", "--", ".factory/settings.toml")
 
 
 def _mark(project: Project) -> Path:

@@ -89,7 +89,7 @@ async def test_credentials_and_records_cannot_be_read(project, inside, private_h
         project.root / "apps/web/.env.local",
         add_worktree(project, "T2") / "work",
     )
-    visible = plant(project.root / ".env.example", private_home / "notes", text="visible\n")
+    visible = plant(project.worktrees / "T1/.env.example", private_home / "notes", text="visible\n")
     ran = await inside('cat "$@" 2>/dev/null', *files, *visible)
     assert ran.output == "visible\n" * 2
 
@@ -182,3 +182,12 @@ def test_a_terminal_stays_usable_in_a_pane(project, folder):
         wait_for("31 91")
     finally:
         subprocess.run([*tmux, "kill-server"], check=True)
+
+
+async def test_the_checkout_is_hidden_but_its_environments_work(project, inside, monkeypatch):
+    (tool,) = plant(project.root / "env/bin/tool", text='#!/bin/sh\ncat "${0%/*}/../lib/data"\n')
+    tool.chmod(0o755)
+    plant(project.root / "env/lib/data", project.root / ".venv/data", text="there\n")
+    monkeypatch.setenv("PATH", f"{tool.parent}{os.pathsep}{os.environ['PATH']}")
+    ran = await inside('tool; cat "$1/.venv/data" "$1/README.md" 2>/dev/null', project.root)
+    assert ran.output == "there\n" * 2
