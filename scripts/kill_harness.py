@@ -104,8 +104,8 @@ class Round:
             interface.close(self.project)
         self._judge(result)
         self.rig.client.stop()
-        if _wait(lambda: not self._processes(), 20) is False:
-            self.faults.append(f"orphans: {[process.info['cmdline'] for process in self._processes()]}")
+        if _wait(lambda: not self.rig.processes(), 20) is False:
+            self.faults.append(f"orphans: {[process.info['cmdline'] for process in self.rig.processes()]}")
         return self.faults
 
     def _prepare(self) -> None:
@@ -151,7 +151,7 @@ class Round:
             self.kills[name] += victims[name]()
 
     def _kill_one(self, fits: Callable[[str], bool]) -> bool:
-        found = [process for process in self._processes() if fits(" ".join(process.info["cmdline"]))]
+        found = [process for process in self.rig.processes() if fits(" ".join(process.info["cmdline"]))]
         return bool(found) and _kill(self.dice.choice(found).pid)
 
     def _kill_interface(self) -> bool:
@@ -169,18 +169,8 @@ class Round:
         step.unlink(missing_ok=True)
         return (self.armed / "struck").exists()
 
-    def _processes(self) -> list[psutil.Process]:
-        """Those of this round alone: each has its scratch folder in its arguments, environment or working folder."""
-        marks = (str(self.rig.home), str(self.project.runtime))
-        return [
-            process
-            for process in psutil.process_iter(["cmdline", "environ", "cwd", "exe", "ppid"])
-            if process.pid != os.getpid() and process.info["cmdline"]
-            if any(mark in str(process.info) for mark in marks)
-        ]
-
     def _pis(self) -> list[psutil.Process]:
-        nodes = {p.pid: p for p in self._processes() if Path(p.info["exe"] or "").name == "node"}
+        nodes = {p.pid: p for p in self.rig.processes() if Path(p.info["exe"] or "").name == "node"}
         return [p for p in nodes.values() if "/R1-T" in (p.info["cwd"] or "") and p.info["ppid"] not in nodes]
 
     def _count_pis(self) -> None:

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
+
 from factory import paths
 from factory.api.client import Client
 from factory.scripted.model import Reply, Request, ScriptedModel
@@ -26,6 +28,16 @@ class Rig:
         identity = ("-c", "user.name=Rig", "-c", "user.email=rig@example.invalid")
         return subprocess.check_output(["git", *identity, *args], cwd=self.project.root, text=True).strip()
 
+    def processes(self) -> list[psutil.Process]:
+        """Those of this rig alone: each has its scratch folder in its arguments, environment or working folder."""
+        marks = (str(self.home), str(self.project.runtime))
+        return [
+            process
+            for process in psutil.process_iter(["cmdline", "environ", "cwd", "exe", "ppid"])
+            if process.pid != os.getpid() and process.info["cmdline"]
+            if any(mark in str(process.info) for mark in marks)
+        ]
+
 
 def task_of(request: Request) -> str | None:
     return found[1] if (found := re.match(r"Your task is ([\w-]+):", request.messages[0].text)) else None
@@ -35,7 +47,7 @@ def task_of(request: Request) -> str | None:
 def rig(script: Callable[[Request], Reply], settings: Mapping[str, object] = {}) -> Iterator[Rig]:
     """The scratch folder is kept if the block raises."""
     before, home = dict(os.environ), Path(tempfile.mkdtemp(prefix="factory-rig-")).resolve()
-    os.environ.update(FACTORY_PROGRAMS=str(paths.programs_dir()), FACTORY_OMA="off")
+    os.environ.update(FACTORY_PROGRAMS=str(paths.programs_dir()), FACTORY_OMA="off", XDG_RUNTIME_DIR=str(home))
     os.environ.update({f"XDG_{name}_HOME": str(home / name.lower()) for name in ("CONFIG", "DATA", "STATE", "CACHE")})
     with ScriptedModel(script) as model:
         made = Rig(home, model)

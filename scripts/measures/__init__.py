@@ -1,0 +1,1 @@
+"""The measurements that `benchmark.py` takes. Each function gives figures by name."""
