@@ -13,6 +13,7 @@ from layouts.session import PLACEHOLDER, Record, session_folder, write_record
 ATTEMPTS = 12
 START_SECONDS = 20
 SHELL_SECONDS = 2
+FRAME = 2  # the cells that a pane's borders take, across or down
 # The one slot that no line of panes gives: it is cut from the pane above it.
 CUT = "bottom-left"
 
@@ -33,6 +34,20 @@ class Arrangement:
     def is_settled(self, page: Page, view: View) -> bool:
         held = self.record.pages.get(page.number, {}).values()
         return self.ready_file(page.number).exists() and all(k.pane in view.panes and k.process for k in held)
+
+    def look(self) -> View:
+        """Call it before changing anything. TUIOS learns of a resized terminal only when its client next acts.
+
+        Until then, any change puts the panes back at their old size.
+        """
+        view = self.driver.view()
+        for keeper in self.record.pages.get(view.page, {}).values() if self.record.on == "tuios" else ():
+            if (pane := view.panes.get(keeper.pane)) and (size := keeper.measure()):
+                frame = (pane.bottom - pane.top - size[0], pane.right - pane.left - size[1])
+                if not all(0 <= cells <= FRAME for cells in frame):
+                    self.driver.tile()
+                    return self.driver.view()
+        return view
 
     def reset(self) -> None:
         """Replaces every pane. Home starts first, so that it paints while the rest is done."""

@@ -23,10 +23,20 @@ TITLE_LENGTH = 60
 GET_TUIOS = "github.com/Gaurav-Gosain/tuios"
 
 
-def open_interface(project: Project, on: Multiplexer | None = None, *, commands: Commands | None = None) -> None:
-    """Builds the interface unless it is open, then becomes its terminal client and does not return.
+def _become(command: list[str]) -> None:
+    os.execvp(command[0], command)
 
-    It returns, saying why, when there is no terminal or this one is inside the multiplexer already.
+
+def open_interface(
+    project: Project,
+    on: Multiplexer | None = None,
+    *,
+    commands: Commands | None = None,
+    attach: Callable[[list[str]], object] = _become,
+) -> None:
+    """Builds the interface unless it is open, then runs its terminal client with `attach`: by default, as this process.
+
+    It runs none, saying why, when there is no terminal or this one is inside the multiplexer already.
     """
     driver = build(project, on, commands=commands)
     if driver.holds_caller():
@@ -41,9 +51,8 @@ def open_interface(project: Project, on: Multiplexer | None = None, *, commands:
         except Conflict as advice:
             _say(str(advice))
             return
-        command = driver.attach_command()
         sys.stdout.flush()
-        os.execvp(command[0], command)
+        attach(driver.attach_command())
 
 
 def build(project: Project, on: Multiplexer | None = None, *, commands: Commands | None = None) -> Driver:

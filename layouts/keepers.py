@@ -39,6 +39,18 @@ class Keeper(msgspec.Struct, frozen=True):
     def has_orders(self) -> bool:
         return Path(f"{self.file}.start").exists()
 
+    def open_terminal(self) -> int:
+        # psutil would not do: it knows only the terminals that existed when it was first asked.
+        terminal = Path(f"{self.file}.tty").read_text().strip()
+        return os.open(terminal, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
+
+    def measure(self) -> tuple[int, int] | None:
+        """The rows and columns that its program has."""
+        with contextlib.suppress(OSError, termios.error), contextlib.ExitStack() as opened:
+            opened.callback(os.close, descriptor := self.open_terminal())
+            return termios.tcgetwinsize(descriptor)
+        return None
+
     def give_orders(self, script: str) -> None:
         """The script holds the environment, keys included, so it is private and the keeper deletes it on reading."""
         write_atomically(Path(f"{self.file}.start"), script, 0o600)
@@ -58,10 +70,8 @@ def redraw(keepers: Iterable[Keeper]) -> None:
         for keeper in keepers:
             with contextlib.suppress(OSError, termios.error):
                 if process := keeper.process:
-                    # psutil would not do: it knows only the terminals that existed when it was first asked.
-                    terminal = Path(f"{keeper.file}.tty").read_text().strip()
                     os.killpg(os.getpgid(process.pid), signal.SIGCONT)  # Ctrl+Z has no shell here to undo it
-                    descriptor = os.open(terminal, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
+                    descriptor = keeper.open_terminal()
                     restore.callback(os.close, descriptor)
                     rows, columns = termios.tcgetwinsize(descriptor)
                     narrower = (rows, max(columns - 1, 1))

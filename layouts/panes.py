@@ -18,6 +18,9 @@ disableStartupPopups: true
 notARepository: quit
 update:
   method: never
+gui:
+  showCommandLog: false
+  showRandomTip: false
 git:
   autoFetch: false
   autoForwardBranches: none

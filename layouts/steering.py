@@ -22,7 +22,7 @@ def not_open(project: Project) -> Conflict:
 def go(project: Project, wanted: str, panel: str) -> None:
     page = find_page(wanted)
     arrangement = load(project)
-    view = arrangement.driver.view()
+    view = arrangement.look()
     held = arrangement.record.pages.get(page.number, {})
     if view.on(page.number) and arrangement.is_settled(page, view):
         if panel in held:
@@ -36,8 +36,8 @@ def go(project: Project, wanted: str, panel: str) -> None:
 
 
 def focus_next(project: Project) -> None:
-    driver = load(project).driver
-    view = driver.view()
+    arrangement = load(project)
+    driver, view = arrangement.driver, arrangement.look()
     if order := [pane.id for pane in view.on(view.page)]:
         driver.focus(order[(order.index(view.focus) + 1) % len(order)] if view.focus in order else order[0])
 
@@ -73,6 +73,7 @@ def close(project: Project) -> None:
 
 def report_state(project: Project, content: str, state: str, title: str) -> None:
     arrangement = load(project)
+    arrangement.look()
     for page in PAGES:
         if keeper := arrangement.record.pages.get(page.number, {}).get(content):
             arrangement.driver.report(keeper.pane, state, title)

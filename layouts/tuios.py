@@ -220,8 +220,12 @@ class Tuios:
         self.tile()
 
     def report(self, pane: str, state: str, title: str) -> None:
-        self._try("set-agent-state", window=pane, state=state, message=title)
-        self.rename(pane, title)
+        """Only what differs: a change can undo a page or focus key that is pressed at the same moment."""
+        now: dict[str, Any] = next((w for w in self._call("list-windows")["windows"] if w["window_id"] == pane), {})
+        if (now.get("agent_state") or "none") != state:
+            self._try("set-agent-state", window=pane, state=state, message=title)
+        if now.get("display_name") != title:
+            self.rename(pane, title)
 
     def holds_caller(self) -> bool:
         return os.environ.get("TUIOS_SESSION") == self.session

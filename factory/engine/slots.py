@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from factory.api.notices import SLOTS
 from factory.errors import Conflict, FactoryError
-from factory.model.task import Stage
+from factory.model.task import ENDED, Stage
 from factory.policy.schedule import ready
 
 if TYPE_CHECKING:
@@ -80,4 +80,6 @@ class Slots:
             tasks = list(state.tasks[run.id].values())
             for task in ready(tasks) or [task for task in tasks if task.stage is Stage.PENDING]:
                 return f"This slot is free.\n\nNext: {task.id} {self._engine.redactor.text(task.plan.title)}"
-        return "This slot is free.\n\nStart a run on page 1, or press w on a finished task to reopen its conversation."
+        is_going = any(task.stage not in ENDED for task in state.all_tasks())
+        onward = "No other task waits to start." if is_going else "Start a run on page 1."
+        return f"This slot is free.\n\n{onward} Press w on a finished task to reopen its conversation."

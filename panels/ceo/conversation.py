@@ -1,11 +1,9 @@
 """The conversation. What has been said is wrapped once, so a streaming reply costs only its own lines."""
 
-from msgspec.structs import replace
-
 from factory.model.message import FACTORY, Delivery, Message
 from panels.kit.footer import hint
 from panels.kit.lines import TextView
-from panels.kit.rows import BLANK, Row, lay_out, paragraph, text_of
+from panels.kit.rows import BLANK, Row, lay_out, paragraph
 from panels.kit.story import message_rows
 from panels.kit.text import clock
 
@@ -62,13 +60,7 @@ class Conversation(TextView, can_focus=False):
         if message.sender == FACTORY and message.reply:  # a report, which nobody asked for
             title = Row([(NAME, "bold other"), (f"  {clock(message.created)}", "muted")])
             rows = [title, *paragraph(message.text, "bold"), *paragraph(message.reply)]
-        return [Row(line.left, line.right) for line in lay_out(map(_hanging, rows), self.room)]
-
-
-def _hanging(row: Row) -> Row:
-    """So that an indented line of a plan wraps under itself."""
-    text = text_of(row.left)
-    return replace(row, indent=len(text) - len(text.lstrip(" ")))
+        return [Row(line.left, line.right) for line in lay_out(rows, self.room)]
 
 
 def _welcome() -> list[Row]:

@@ -8,12 +8,12 @@ from textual.timer import Timer
 from factory.record.reader import Reader
 from panels.documents.content import Content, Look, content_of, stamp_of
 from panels.documents.finder import Finder
-from panels.documents.latest import Latest
-from panels.documents.opening import editor_command, open_outside, run_in_pane
 from panels.documents.tree import OUTPUT, PROJECT, RECORD, STRETCH, Kind, Node, file_names, place_of, read_tree
 from panels.documents.watching import Watcher
 from panels.kit.actions import action
+from panels.kit.latest import Latest
 from panels.kit.lines import Bar, LineList, TextView
+from panels.kit.opening import editor_command, open_outside, run_in_pane
 from panels.kit.panel import Panel
 from panels.kit.rows import Row, Span, paragraph
 

@@ -17,7 +17,7 @@ LONGEST_TEXT = 600  # the rest is shown with the evidence
 
 class Card(Struct, frozen=True):
     decision: Decision
-    name: str  # T2, or R1/T2 where several runs wait; the run alone for its own decisions
+    name: str  # T2, or R1/T2 where several runs wait; the run alone, or Project, for their own decisions
     title: str
     cost: str
 
@@ -33,10 +33,13 @@ class Card(Struct, frozen=True):
 
 def read_cards(record: Reader) -> list[Card]:
     decisions = inbox(record)
-    runs = {decision.run for decision in decisions}
+    runs = {decision.run for decision in decisions if decision.run}
     spent = {cost.name: cost for run in runs for cost in (*costs(record, "task", run), *costs(record, "run", run))}
     cards = []
     for decision in decisions:
+        if not decision.run:
+            cards.append(Card(decision, "Project", record.project.name, ""))
+            continue
         key = f"{decision.run}/{decision.task}" if decision.task else decision.run
         title = record.task(key).plan.title if decision.task else record.run(key).goal
         cost = (

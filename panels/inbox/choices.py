@@ -6,7 +6,8 @@ from factory.model.decision import Decision, Kind
 
 # Small letters and digits are the global keys' and the task keys'. G and N move in a list and a diff.
 LETTERS = "ABCDEFHIJKLM"
-_KEYS = {"approve": "a", "retry": "r", "continue": "r", "start": "r", "check": "e", "reject": "x", "drop": "x"}
+_OPTIONS = {"a": "approve accept ok", "r": "retry continue start", "e": "check", "x": "reject drop"}
+_KEYS = {option: key for key, options in _OPTIONS.items() for option in options.split()}
 _LOOKS = {  # the state whose sign it takes, and what to say first where its own text does not
     Kind.FAILED: ("failed", ""),
     Kind.RECHECK: ("failed", ""),

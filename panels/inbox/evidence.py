@@ -6,15 +6,16 @@ from msgspec import Struct
 
 from factory.model.decision import Kind
 from factory.record.reader import Reader
-from factory.views.change import change
 from factory.views.story import story
 from panels.inbox.cards import LONGEST_TEXT, Card
 from panels.kit.diff import diff_rows
+from panels.kit.patches import read_patch
 from panels.kit.rows import BLANK, Row, paragraph
 from panels.kit.story import latest_findings
 from panels.kit.text import plain
 
-_PLAN_FIELD = re.compile(r"(role|after|files|check|priority|issue):")
+_PLAN_FIELD = re.compile(r"(role|after|files|check|priority|issue):|\s+(Files|Its own check|Done when):")
+_PLAN_TASK = re.compile(r" {0,2}[A-Za-z][\w.-]*\d \S")
 
 
 class Exhibit(Struct, frozen=True):
@@ -28,8 +29,10 @@ def read_exhibit(record: Reader, card: Card) -> Exhibit:
     whole = [*paragraph(card.text), BLANK] if len(card.text) > LONGEST_TEXT else []
     if decision.kind is Kind.PLAN:
         return Exhibit("The plan", whole + _plan_rows(decision.detail))
+    if decision.kind is Kind.TRUST:
+        return Exhibit("What you would accept", paragraph(decision.detail))
     if card.task and decision.kind in (Kind.MERGE, Kind.INTERRUPTED):
-        rows = diff_rows(change(record, card.task).patch, latest_findings(story(record, card.task)))
+        rows = diff_rows(read_patch(record, card.task), latest_findings(story(record, card.task)))
         return Exhibit("The change", whole + (rows or paragraph("It has changed nothing yet.", "muted")))
     if decision.detail.strip():
         title = "The files in conflict" if decision.kind is Kind.CONFLICT else "The output"
@@ -45,12 +48,16 @@ def read_exhibit(record: Reader, card: Card) -> Exhibit:
 
 def _plan_rows(text: str) -> list[Row]:
     rows: list[Row] = []
+    is_markdown = text.lstrip().startswith("#")
     for line in plain(text).strip().split("\n"):
         marks, _, title = line.partition(" ")
         if marks in ("#", "##"):
             rows += [*([BLANK] if rows else []), *paragraph(title, "bold" if marks == "#" else "bold accent")]
         elif marks == "###":
             rows += paragraph(title, "bold")
-        else:
+        elif is_markdown:
             rows += paragraph(line, "muted" if _PLAN_FIELD.match(line) else "", indent=2)
+        else:  # the CEO's account of its plan, which is indented already
+            tone = "muted" if _PLAN_FIELD.match(line) else "bold" if _PLAN_TASK.match(line) else ""
+            rows += paragraph(line, tone) or [BLANK]
     return rows

@@ -80,6 +80,10 @@ class App(Panel[list[Card]]):
             self._keep_place(self._cards[key])
         elif self.closed and key != self.closed.card.decision.id:
             self.closed = None
+        for name in cards.keys() & self._cards.keys():
+            if cards[name].decision.kind is not self._cards[name].decision.kind:  # the project's own share one id
+                self._answering.pop(name, None)
+                self._exhibited = ""
         self._cards = cards
         if self.closed and not self.closed.is_fresh and not (cards and self.app_focus):
             self.closed = None
@@ -114,7 +118,7 @@ class App(Panel[list[Card]]):
             next((choice for choice in choices(self.card.decision) if choice.key == key), None) if self.card else None
         )
 
-    @action("a", "Approve", unless=_without("a", "nothing to approve"))
+    @action("a", "Approve or accept", unless=_without("a", "nothing to approve"))
     def approve(self) -> None:
         self._take_choice("a")
 

@@ -193,7 +193,7 @@ class Choose(Dialog[Any]):
     def __init__(self, title: str, choices: Sequence[Row | str], placeholder: str = "Type to narrow") -> None:
         super().__init__(title)
         self.choices = [Row([choice], key=choice) if isinstance(choice, str) else choice for choice in choices]
-        self.box, self.list = _Filter(placeholder, allow_empty=True), _Choices("Nothing matches.")
+        self.box, self.list = _Filter(placeholder, allow_empty=True), Choices("Nothing matches.")
 
     def body(self) -> ComposeResult:
         yield from (self.box, self.list)
@@ -233,7 +233,7 @@ class _Filter(InputBox):
         self.screen.query_one(LineList).step(-1)
 
 
-class _Choices(LineList, can_focus=False):
+class Choices(LineList, can_focus=False):
     def look_of(self, row: Row) -> tuple[str, str, str]:
         return ("▌", "accent", "on-chosen") if row.key and row.key == self.key else (" ", "", "")
 
@@ -241,3 +241,6 @@ class _Choices(LineList, can_focus=False):
         await super().on_click(event)
         if event.chain == 1:
             self.open()
+
+
+_Choices = Choices

@@ -30,7 +30,9 @@ def need_you(waiting: int) -> str:
     return f"{waiting} {'needs' if waiting == 1 else 'need'} you"
 
 
-def page_row(here: Page, waiting: int, trouble: str, width: int) -> Row:
+def page_row(here: Page, waiting: int, trouble: str, width: int, is_typing: bool = False) -> Row:
+    """While a text field takes the digits, it shows the multiplexer's keys, and not `?`."""
+
     def pages(named: Iterable[Page], gap: str) -> list[Span]:
         spans: list[Span] = []
         for page in PAGES:
@@ -45,6 +47,8 @@ def page_row(here: Page, waiting: int, trouble: str, width: int) -> Row:
     long, short = ending(f"◆ {need_you(waiting)}"), ending(f"◆ {waiting}")
     lefts = [*(pages(named, gap) for named in (PAGES, [here]) for gap in ("  ", " ")), pages([], " ")]
     choices = [(left, right) for left in lefts for right in (long, short)]
+    if is_typing:
+        choices = [([("Alt+", "bold accent"), *left], right[:1]) for left, right in choices]
     if trouble:
         choices = [([(trouble, "bold warn")], right) for right in (long, short, short[:1])]
     left, right = next((pair for pair in choices if width_of([*pair[0], *pair[1]]) < width), choices[-1])

@@ -16,6 +16,7 @@
 The widgets are in `lines`, `diff`, `input_box` and `dialogs`.
 """
 
+import gc
 import time
 from collections.abc import Callable
 from typing import Any, ClassVar, Generic, TypeVar
@@ -27,6 +28,7 @@ from factory.api.client import Client
 from factory.api.notices import Changed, Live, Notice
 from factory.paths import Project
 from factory.record.reader import Reader
+from factory.views.project_decision import project_decision
 from panels.kit import mailbox
 from panels.kit.dialogs import Dialog, Sheet
 from panels.kit.footer import hint_row, page_row
@@ -42,6 +44,7 @@ from panels.kit.theme import DARK, LIGHT, build_theme, remembered_theme
 Data = TypeVar("Data")
 _TICK = 30  # seconds between repaints of ages
 _SETTLED = 1.5  # seconds after the start, by when the page is up
+_OBJECTS_PER_COLLECTION = 50_000  # at Python's 700, collecting takes half of the time to list a long plan
 _REST = 0.03  # the least time between two reads; a slow read rests as long as it took
 
 
@@ -154,7 +157,8 @@ class Panel(Shell, Generic[Data]):
         sheets = [screen for screen in self.screen_stack if isinstance(screen, Sheet) and screen.is_running]
 
         def read_all(record: Reader) -> tuple[int, Data]:
-            return record.rows("SELECT count(*) FROM decisions WHERE open")[0][0], self.read(record)
+            waiting = record.rows("SELECT count(*) FROM decisions WHERE open")[0][0] + len(project_decision(record))
+            return waiting, self.read(record)
 
         def rested() -> None:
             self._reading = False
@@ -192,7 +196,7 @@ class Panel(Shell, Generic[Data]):
         if not self.screen_stack or not self._footer.is_attached:
             return
         screen, width = self.screen, self.size.width - 2
-        pages = page_row(PAGE_OF[self.NAME], self.waiting, self.trouble, width)
+        pages = page_row(PAGE_OF[self.NAME], self.waiting, self.trouble, width, self.is_typing)
         if isinstance(screen, Dialog):
             hints = hint_row(self.usable_offers(), screen.hint_bar.size.width or width)
             screen.hint_bar.set_rows([hints, pages] if screen.GLOBAL_KEYS else [hints])
@@ -213,9 +217,10 @@ class Panel(Shell, Generic[Data]):
         self._stop_listening = mailbox.listen(self.project, self.NAME, lambda: self.from_thread(self._read_mail))
         self.reload()
         self.call_after_refresh(self._link.start)  # starting the engine must not delay the first paint
-        self.set_interval(_TICK, self.repaint_soon)
+        self.set_interval(_TICK, lambda: self.repaint_soon() if self._has_read else self.reload())
         if self.is_headless:
             return
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         self.set_timer(_SETTLED, lambda: self.steer("is_open"))  # loads the driver, so that the first jump is quick
         # A page opens on its first pane, and a multiplexer reports only changes of focus.
         if next(iter(PAGE_OF[self.NAME].slots.values())) != self.NAME:

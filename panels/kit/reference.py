@@ -1,14 +1,34 @@
-"""The key reference, made from the declared actions. `python -m panels.kit.reference` prints it."""
+"""The tables of pages and keys, made from the code.
+
+`python -m panels.kit.reference reference/interface.md` brings that file up to date.
+"""
 
 import importlib
 import pkgutil
 import re
+import sys
 from collections.abc import Iterator
+from pathlib import Path
 
+from layouts.pages import PAGES
 from panels.kit.actions import Action, actions_of
 from panels.kit.names import PAGE_OF
 from panels.kit.navigation import Navigation, keys_text
 from panels.kit.task_keys import TaskKeys
+
+
+def with_tables(text: str) -> str:
+    """Replaces what stands between `<!-- pages -->` or `<!-- keys -->` and the next `<!-- end -->`."""
+    tables = {"pages": page_table(), "keys": key_tables()}
+    return re.sub(r"(?s)(<!-- (pages|keys) -->\n).*?(?=<!-- end -->)", lambda found: found[1] + tables[found[2]], text)
+
+
+def page_table() -> str:
+    lines = ["| Key | Page | Slots |", "|---|---|---|"]
+    for page in PAGES:
+        slots = ", ".join(f"{slot}: `{content}`" for slot, content in page.slots.items())
+        lines.append(f"| {page.number} | {page.name} | {slots} |")
+    return "\n".join([*lines, ""])
 
 
 def key_tables() -> str:
@@ -40,4 +60,8 @@ def _table(title: str, actions: list[tuple[str, Action]]) -> str:
 
 
 if __name__ == "__main__":
-    print(key_tables())
+    if sys.argv[1:]:
+        page = Path(sys.argv[1])
+        page.write_text(with_tables(page.read_text(encoding="utf-8")), encoding="utf-8")
+    else:
+        print(key_tables())

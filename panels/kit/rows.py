@@ -7,6 +7,7 @@ action, or "name:argument".
 """
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from msgspec import Struct
@@ -52,10 +53,14 @@ def heading(title: str, note: str = "", tone: str = "") -> Row:
 
 
 def paragraph(text: str, tone: str = "", indent: int = 0, **fields: Any) -> list[Row]:
-    """Any text, a row for each of its lines, wrapped."""
+    """Any text, a row for each of its lines. An indented line wraps under itself."""
     margin = " " * indent
     lines = plain(text).rstrip().split("\n") if text.strip() else []
-    return [Row([margin, (line, tone)], wrap=True, indent=indent, **fields) for line in lines]
+    return [Row([margin, (line, tone)], wrap=True, indent=indent + _lead(line), **fields) for line in lines]
+
+
+def _lead(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
 
 
 def rendered(renderable: RenderableType, width: int) -> list[Row]:
@@ -67,6 +72,7 @@ def rendered(renderable: RenderableType, width: int) -> list[Row]:
     ]
 
 
+@lru_cache(maxsize=512)  # a column repeats a few words
 def cell(text: str, width: int) -> str:
     """Padded or cut to exactly `width` columns."""
     text = flat(text)

@@ -12,6 +12,7 @@ from textual import events
 from textual.app import App
 from textual.message import Message
 from textual.screen import Screen
+from textual.timer import Timer
 from textual.widget import Widget
 
 from factory.errors import FactoryError
@@ -41,6 +42,12 @@ class Shell(App[None], inherit_bindings=False):  # Textual's own would quit on C
         self._had_focus = False
         self._last_focus: Widget | None = None
         self._opening: list[Callable[[], Any]] = []
+
+    def set_timer(self, *arguments: Any, **options: Any) -> Timer:
+        """Textual skips a tick that is already late, and on a busy machine that can be a timer's only one."""
+        timer = super().set_timer(*arguments, **options)
+        timer._skip = False
+        return timer
 
     def tell(self, text: str) -> None:
         self.notify(plain(text)[:_LONGEST_TOAST], markup=False, timeout=3)

@@ -6,12 +6,12 @@ from textual.app import ComposeResult
 
 from factory.api.requests import Say
 from factory.record.reader import Reader
-from factory.views.change import change
 from factory.views.story import Story, story
 from panels.kit.dialogs import Sheet
 from panels.kit.diff import DiffView
 from panels.kit.input_box import InputBox
 from panels.kit.lines import TextView, panel_of
+from panels.kit.patches import read_patch
 from panels.kit.rows import Row
 from panels.kit.story import latest_findings, message_rows, story_rows, verdict_rows
 from panels.kit.theme import mark
@@ -71,7 +71,7 @@ class DiffSheet(TaskSheet):
         return DiffView("Reading the change…")
 
     def read(self, record: Reader) -> Story:
-        self._patch = change(record, self.task_key).patch
+        self._patch = read_patch(record, self.task_key)
         return super().read(record)
 
     def rows_of(self, data: Story) -> list[Row]:

@@ -8,9 +8,9 @@ from factory.model.task import Stage
 from factory.model.verdict import Finding
 from factory.record.reader import Reader
 from factory.views import forge
-from factory.views.change import change
 from factory.views.queue import QueueLine, merged, queue
 from factory.views.story import story
+from panels.kit.patches import read_patch
 from panels.kit.rows import BLANK, Row, Span, heading, paragraph
 from panels.kit.story import latest_findings
 from panels.kit.text import age, count
@@ -45,7 +45,7 @@ def read_changes(record: Reader) -> Changes:
 
 
 def read_review(record: Reader, task: str) -> Review:
-    return Review(change(record, task).patch, latest_findings(story(record, task)))
+    return Review(read_patch(record, task), latest_findings(story(record, task)))
 
 
 def change_rows(changes: Changes, width: int, spaced: bool) -> list[Row]:
@@ -82,9 +82,11 @@ def _row(line: QueueLine, pull: forge.PullLine | None, with_run: bool, width: in
     if line.place:
         right.append((f"no. {line.place}, {'checking' if line.verdict is None else line.verdict}  ", "muted"))
     elif width >= 70 and line.ended and line.stage is Stage.MERGED:
-        right.append((f"{line.commit[:7]}  {age(line.ended)}  ", "muted"))
+        right.append((f"{line.commit[:7]}  {age(line.ended):>3}  ", "muted"))
     elif width >= 70:
         right.append((f"{line.branch}  ", "muted"))
-    extent: list[Span] = [(f"+{line.added}", "good"), " ", (f"−{line.removed}", "bad")]
+    added, removed = f"+{line.added}", f"−{line.removed}"
+    room = 4 if width >= 70 else 0  # so that the columns before it line up
+    extent: list[Span] = [(added.rjust(room), "good"), " ", (removed.ljust(room), "bad")]
     right += extent if line.added or line.removed else [(_STATES.get(line.stage, line.stage), "muted")]
     return Row([sign, name, line.title], right, key=line.key, task=line.key)

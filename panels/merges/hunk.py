@@ -4,7 +4,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from panels.documents.opening import run_in_pane
+from panels.kit.opening import run_in_pane
 from panels.kit.shell import Shell
 from panels.kit.text import plain
 from panels.merges.changes import Review

@@ -6,12 +6,12 @@ from factory.api.requests import Answer
 from factory.record.reader import Reader
 from factory.views.forge import PullLine
 from factory.views.queue import QueueLine
-from panels.documents.latest import Latest
-from panels.documents.opening import open_outside
 from panels.kit.actions import action
 from panels.kit.dialogs import Prompt
 from panels.kit.diff import DiffView, finding_rows
+from panels.kit.latest import Latest
 from panels.kit.lines import Bar, LineList
+from panels.kit.opening import open_outside
 from panels.kit.panel import Panel
 from panels.kit.rows import Row, Span, text_of
 from panels.merges.changes import Changes, Review, caption_rows, change_rows, read_changes, read_review

@@ -1,6 +1,7 @@
 """The workers panel."""
 
 from textual.app import ComposeResult
+from textual.timer import Timer
 
 from factory.api.requests import Answer, Watch
 from factory.record.reader import Reader
@@ -40,13 +41,14 @@ class App(Panel[Crew]):
         self._slots_read = self.live.slots
         self._reported: dict[int, tuple[str, str]] = {}
         self._reporting = False
+        self._after_resize: Timer | None = None
         yield from (self.head, self.list)
 
-    def on_mount(self) -> None:
-        self.set_timer(_SLOTS_READY, self._report_again)
-
     def on_resize(self) -> None:
-        self._reported = {}  # a refresh or a restart of the multiplexer may have made the slots anew
+        """A refresh may have made the slots anew. A report in the middle of a resize would undo it, so this waits."""
+        if self._after_resize:
+            self._after_resize.stop()
+        self._after_resize = self.set_timer(_SLOTS_READY, self._report_again)
 
     def read(self, record: Reader) -> Crew:
         return read_crew(record, filter(None, self.live.slots))

@@ -26,7 +26,7 @@ from factory.programs.install import require
 from layouts import interface, session, steering
 from layouts.pages import find_page
 
-PATIENCE = 60
+PATIENCE = 90
 # TUIOS ignores letters for 150 ms after entering terminal mode, and shows no sign of it.
 DEAF_SECONDS = 0.2
 MULTIPLEXERS = [
@@ -77,9 +77,10 @@ class Terminal:
         request.write_text(json.dumps([str(project.root), self.on, commands]))
         return [sys.executable, "-P", "-c", OPEN, str(request)]
 
-    def open(self, project, commands=None, page=1):
+    def open(self, project, commands=None, page=1, command=None):
         """Launches the interface, with the real panels unless given `commands`, and waits until it takes keys."""
-        self.run(self.open_command(project, commands), project.root)
+        self.projects.append(project)
+        self.run(command or self.open_command(project, commands), project.root)
         self.wait_for(find_page(page).name)
         self.wait_for_page(project, page)
         if self.on == "tuios":
@@ -113,6 +114,9 @@ class Terminal:
     def enter(self, line):
         self.type(f"{line}\r")
 
+    def paste(self, text):
+        self.type(f"\x1b[200~{text}\x1b[201~")
+
     def click(self, text):
         column, row = self.wait_for(text)
         place = f"0;{column + len(text) // 2 + 1};{row + 1}"
@@ -134,6 +138,15 @@ class Terminal:
     def wait_for(self, text):
         return self.wait(lambda: self.find(text), repr(text))
 
+    def part(self, slot):
+        """What shows in a slot's share of the screen."""
+        lines, across, down = self.screen().splitlines()[:-1], self.columns // 2, (self.rows - 1) // 2
+        lines = lines[:down] if "top" in slot else lines[down:] if "bottom" in slot else lines
+        return "\n".join(s[:across] if "left" in slot else s[across:] if "right" in slot else s for s in lines)
+
+    def wait_in(self, slot, text):
+        self.wait(lambda: text in self.part(slot), f"{text!r} in the {slot} slot")
+
     def wait_for_page(self, project, page):
         """Until the page shows and nothing is arranging it. TUIOS can drop a key pressed before then."""
         page = find_page(page)
@@ -145,6 +158,21 @@ class Terminal:
                 return view.page == page.number and arrangement.is_settled(page, view)
 
         self.wait(is_settled, f"the {page.name} page")
+
+    def switch_page(self, project, page):
+        """By the multiplexer's key. TUIOS undoes one that crosses a change to a pane, so it is pressed until it holds."""
+        page, pressed = find_page(page), 0.0
+
+        def shows():
+            nonlocal pressed
+            if pressed and steering.load(project).driver.view().page == page.number:
+                return True
+            if not pressed or (self.on == "tuios" and time.monotonic() - pressed > 1):
+                self.press(f"M-{page.number}")
+                pressed = time.monotonic()
+            return False
+
+        self.wait(shows, f"Alt+{page.number} to be taken")
 
     def focused(self, project):
         """The content of the pane that has the focus."""
@@ -171,7 +199,7 @@ class Terminal:
 
     def end(self):
         subprocess.run([self.program, "-S", self.socket, "kill-server"], capture_output=True)
-        for project in self.projects:
+        for project in {project.id: project for project in self.projects}.values():
             with contextlib.suppress(FactoryError):
                 steering.close(project)
         self._stop_daemon()

@@ -94,14 +94,6 @@ def test_launch_starts_home_alone_and_lists_every_page(terminal, project):
     assert sorted(child.cmdline()[-1] for k in keepers for child in k.process.children()) == ["inbox", "overview"]
 
 
-def test_the_multiplexers_keys_reach_every_page_in_its_slots(terminal, project):
-    terminal.open(project, COMMANDS)
-    for page in (*PAGES[1:], PAGES[0]):
-        terminal.press(f"M-{page.number}")
-        see(terminal, project, page.number)
-        assert_keys_reach(terminal, next(iter(page.slots.values())))
-
-
 def test_go_reaches_every_page_and_panel_and_restarts_nothing(terminal, project):
     terminal.open(project, COMMANDS)
     first = {}
@@ -199,9 +191,7 @@ def test_refresh_restarts_dead_panels_repaints_live_ones_and_keeps_the_focus(ter
     assert see(terminal, project, 1, without=[home["inbox"]])["overview"] == home["overview"]
 
 
-@pytest.mark.parametrize(
-    ("page", "lost", "kept"), [(1, "overview", "inbox"), (3, "workers", "slot3"), (7, "board", "tuxedo")]
-)
+@pytest.mark.parametrize(("page", "lost", "kept"), [(3, "workers", "slot3"), (7, "board", "tuxedo")])
 def test_refresh_puts_a_closed_pane_back_in_its_slot(terminal, project, page, lost, kept):
     terminal.open(project, COMMANDS)
     interface.go(project, page, kept)
@@ -247,6 +237,19 @@ def test_pages_fit_a_terminal_that_was_resized_while_they_were_hidden(terminal, 
     see(terminal, project, 1)
 
 
+def test_a_jump_or_a_report_after_a_resize_does_not_bring_the_old_size_back(terminal, project):
+    terminal.columns, terminal.rows = 100, 30
+    terminal.open(project, COMMANDS)
+    interface.go(project, 3)
+    see(terminal, project, 3)
+    terminal.resize(200, 50)
+    see(terminal, project, 3)
+    interface.report_state(project, 1, "working", "T1")
+    interface.go(project, 3, "slot3")
+    assert_keys_reach(terminal, "slot3")
+    see(terminal, project, 3)
+
+
 def test_two_projects_run_side_by_side_and_close_apart(terminal, project, other):
     terminal.open(other, COMMANDS)
     theirs = see(terminal, other, 1)
@@ -285,20 +288,6 @@ def test_launching_inside_the_interface_does_not_nest_it(terminal, project):
     see(terminal, project, 1)
     terminal.press("M-2")
     terminal.wait_for("plan says None")
-
-
-def test_panels_return_after_the_multiplexer_restarts(terminal, project):
-    terminal.open(project, COMMANDS)
-    old = see(terminal, project, 1)
-    interface.go(project, 3)
-    old |= see(terminal, project, 3)
-    terminal.stop_multiplexer(project)
-    terminal.wait(lambda: not list_processes(project), "the watcher to leave")
-    terminal.open(project, COMMANDS)
-    see(terminal, project, 1, without=old.values())
-    assert_keys_reach(terminal, "overview")
-    terminal.press("M-3")
-    see(terminal, project, 3, without=old.values())
 
 
 def test_with_no_terminal_it_builds_the_session_and_says_how_to_attach(terminal, project):

@@ -35,8 +35,14 @@ set -g window-size latest
 unbind -qn MouseDown3Pane
 unbind -qn M-MouseDown3Pane
 """
-# Shows a file, then swallows every key.
-SHOW_TEXT = r"""stty -echo -isig -icanon -ixon; printf '\033[?25l'; cat "$0"; exec cat >/dev/null"""
+# Shows a file, wrapped afresh whenever the pane's size changes, and swallows every key.
+SHOW_TEXT = r"""stty -echo -isig -icanon -ixon; exec 3<&0
+draw() {
+    set -- $(stty size <&3); printf '\033[?25l\033[H\033[2J\033[2m\n'
+    fold -sw $(($2 > 12 ? $2 - 2 : 10)) "$0" | sed 's/^/ /'
+}
+trap draw WINCH; draw; cat <&3 >/dev/null &
+while kill -0 $! 2>/dev/null; do wait $!; done"""
 
 
 class Pane(Struct, frozen=True):

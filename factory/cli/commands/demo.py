@@ -32,9 +32,9 @@ def command(headless: bool, as_json: bool) -> None:
     get_ready(client)
     client.post("/runs", StartRun(goal=script().goal))
     if not headless:
-        from layouts.interface import open_interface
+        from factory.demo.showing import show
 
-        open_interface(project)
+        show(client, progress)
         return
     try:
         while expected := [d for d in await_rest(client, "R1").decisions if d.kind in ("plan", "question")]:

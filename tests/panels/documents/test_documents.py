@@ -6,9 +6,9 @@ from PIL import Image
 
 from factory.errors import FactoryError
 from panels.documents.content import Look, content_of
-from panels.documents.opening import open_outside
 from panels.documents.panel import App
 from panels.documents.tree import Kind, Node
+from panels.kit.opening import open_outside
 from panels.kit.rows import text_of
 from tests.panels.seeding import plan_of
 

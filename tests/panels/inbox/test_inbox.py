@@ -119,3 +119,13 @@ async def test_the_note_of_a_closed_decision_gives_way_to_the_empty_state(seed, 
     async with drive(App) as panel:
         seed.apply(person.answer, "D1", "approve")
         await panel.sees("Nothing needs you.")
+
+
+async def test_a_project_from_elsewhere_is_shown_with_its_powers_and_accepted_by_one_key(seed, drive, project):
+    seed.run()
+    project.settings_file.write_text('[project]\ncheck = "make everything"\n')
+    (project.folder / "mark").unlink(missing_ok=True)
+    async with drive(App, (70, 30)) as panel:
+        await panel.sees("Decisions needed  1", "was not made on this machine", "make everything", "1 needs you")
+        await panel.press("a")
+        assert answers(panel) == [("D0", "accept", "")]
