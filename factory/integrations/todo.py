@@ -28,11 +28,20 @@ _OUR_TAG = re.compile(r"id:R\d+/\S+|state:[a-z]+|sum:[0-9a-f]{6}")
 
 
 class Offer(Struct, frozen=True, kw_only=True):
-    """A line of the person's, which could become a task."""
+    """Something that could become a task, such as a line of the person's."""
 
     id: str  # from its words, so that it means the same line however the file has changed
     text: str
     priority: int = 0
+    details: str = ""
+    source: str = "todo.txt"
+    number: int = 0  # orders those that the record holds
+
+
+def make_offer(title: str, details: str, source: str) -> Offer:
+    """Titles that differ only in letter case, spacing or a closing stop have the same id."""
+    title = " ".join(unicodedata.normalize("NFC", _UNSEEN.sub("", title)).split())
+    return Offer(id=_checksum(title.casefold().rstrip(".!"), 10), text=title, details=details, source=source)
 
 
 def todo_file(project: Project) -> Path:
@@ -40,18 +49,23 @@ def todo_file(project: Project) -> Path:
 
 
 def read_lines(path: Path) -> list[str]:
+    return [line for line in re.split(r"[\r\n]+", read_text(path).removeprefix("\ufeff")) if line.strip()]
+
+
+def read_text(path: Path) -> str:
+    """Exactly as it is, for a file of the person's that we may rewrite."""
     if path.is_symlink():
         raise BadInput(f"{path} is a link, which rewriting would break. Make it a plain file.")
     try:
         with path.open("rb") as file:
             data = file.read(MOST_BYTES + 1)
     except FileNotFoundError:
-        return []
+        return ""
     if len(data) > MOST_BYTES:
         raise BadInput(f"{path} is over the limit of 10 MB. It is left as it is until it is shorter.")
     with suppress(UnicodeDecodeError):
         if b"\0" not in data:
-            return [line for line in re.split(r"[\r\n]+", data.decode("utf-8-sig")) if line.strip()]
+            return data.decode()
     raise BadInput(f"{path} is not UTF-8 text, or holds a NUL. It is left as it is until you save it as plain UTF-8.")
 
 
@@ -75,7 +89,7 @@ def planned_task(offer: Offer, name: str, phases: Sequence[str], roles: Sequence
     return PlannedTask(
         id=name,
         title=title[:_LONGEST_TITLE].rstrip(),
-        description=title if len(title) > _LONGEST_TITLE else "",
+        description=f"{title if len(title) > _LONGEST_TITLE else ''}\n\n{offer.details}".strip(),
         phase=named.get("+", phases[-1] if phases else ""),
         role=named.get("@", DEFAULT_ROLE),
         priority=offer.priority,

@@ -48,6 +48,17 @@ MIGRATIONS = (
         dollars REAL NOT NULL, PRIMARY KEY (run, task, role, provider, model, day, prices)) WITHOUT ROWID;
     CREATE INDEX costs_by_day ON costs (day);
 
+    -- The same dollars by the second, for what was spent since a given moment.
+    CREATE TABLE spending (at INTEGER PRIMARY KEY, dollars REAL NOT NULL, unpriced INTEGER NOT NULL);
+    CREATE TRIGGER costs_begin AFTER INSERT ON costs BEGIN
+        INSERT INTO spending VALUES (CAST(strftime('%s') AS INTEGER), new.dollars, new.unpriced) ON CONFLICT (at)
+        DO UPDATE SET dollars = dollars + excluded.dollars, unpriced = unpriced + excluded.unpriced; END;
+    CREATE TRIGGER costs_grow AFTER UPDATE ON costs BEGIN
+        INSERT INTO spending
+        VALUES (CAST(strftime('%s') AS INTEGER), new.dollars - old.dollars, new.unpriced - old.unpriced)
+        ON CONFLICT (at) DO UPDATE SET dollars = dollars + excluded.dollars, unpriced = unpriced + excluded.unpriced;
+    END;
+
     CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
 
     CREATE TABLE facts (

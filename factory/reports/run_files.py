@@ -10,6 +10,7 @@ from factory.model.event import Event
 from factory.paths import write_atomically
 from factory.record.reader import Reader
 from factory.reports import markdown
+from factory.reports.notes import notes
 from factory.views.change import raw_patch
 from factory.views.outcome import outcome, plan
 from factory.views.story import Story, story_of
@@ -34,7 +35,7 @@ def bring_up_to_date(record: Reader, run: str, redact: Callable[[str], str]) -> 
             if line.id in patched:
                 patch = raw_patch(record.project, record.task(line.id, run), as_it_is_written=False)
                 write_atomically(task_folder / "change.patch", redact(patch))
-    write_atomically(folder / "report.md", markdown.report(result))
+    write_atomically(folder / "report.md", markdown.report(result) + notes(record, run))
     write_atomically(folder / "outcome.json", _json(msgspec.structs.replace(result, engine_pid=None)))
     with (folder / "events.jsonl").open("ab") as log:  # last, so that a crash before it means all is written again
         log.write(msgspec.json.Encoder().encode_lines(events))

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from factory.errors import BadInput
-from factory.integrations.todo import Offer
+from factory.integrations.jottings import inbox_file
+from factory.integrations.todo import Offer, read_text
 from factory.record.reader import Reader
 from factory.views.costs import money
 from factory.views.outcome import Outcome, TaskLine, outcome
-from factory.views.todo import offers
+from factory.views.todo import offers, stored_offers
 from panels.kit.rows import Row, Span, width_of
 from panels.kit.theme import mark, tone_of
 
@@ -28,17 +29,20 @@ _COLUMN_OF = {state: name for name, (_, states) in COLUMNS.items() for state in 
 class Board(Struct, frozen=True):
     outcome: Outcome
     offers: list[Offer]
-    trouble: str = ""  # with todo.txt
+    trouble: str = ""  # with todo.txt or inbox.md
 
 
 def read_board(record: Reader, run: str | None) -> Board:
     """Unless one is named, the run that is under way, or else the latest."""
     going = record.rows("SELECT id FROM runs WHERE state = 'running' ORDER BY number DESC LIMIT 1")
     found = outcome(record, run or (going[0][0] if going else None))
+    offered = stored_offers(record)
     try:
-        return Board(found, offers(record))
+        offered = offers(record)
+        read_text(inbox_file(record.project))  # raises what is wrong with it
+        return Board(found, offered)
     except (BadInput, OSError) as error:
-        return Board(found, [], str(error).replace(f"{record.project.root}/", ""))
+        return Board(found, offered, str(error).replace(f"{record.project.root}/", ""))
 
 
 def columns_of(board: Board, tasks: list[TaskLine], doing: Mapping[str, str], tall: bool) -> dict[str, list[Row]]:
@@ -62,7 +66,9 @@ def columns_of(board: Board, tasks: list[TaskLine], doing: Mapping[str, str], ta
 
 def detail_row(card: Row, width: int) -> Row:
     if isinstance(card.value, Offer):
-        return Row([("From todo.txt  ", "other"), card.value.text])
+        return Row(
+            [(f"From {card.value.source}  ", "other"), card.value.text, (f"  {card.value.details[:500]}", "muted")]
+        )
     task, state, note = card.value
     left: list[Span] = [(f"{task.id} {task.title}", "bold"), (f"  {state}", tone_of(state)), f"  {note}"]
     facts = (task.phase, task.role, money(task.cost) if task.started else "")

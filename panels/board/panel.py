@@ -22,7 +22,7 @@ _EMPTY = "No tasks yet. Press g to type a goal, or add a line to .factory/todo.t
 
 
 def _no_offer(app: "App") -> str:
-    return "" if app.offer else "Select a line from todo.txt first."
+    return "" if app.offer else "Select an offered task first."
 
 
 def _no_tasks(app: "App") -> str:
@@ -121,7 +121,8 @@ class App(Panel[Board]):
     @action("x", "Dismiss the line", hint="dismiss", unless=_no_offer)
     def dismiss_offer(self) -> None:
         if offer := self.offer:
-            dialog = Confirm("Take this line out of todo.txt?", f"{offer.text[:300]}\n \nThe audit log keeps it.")
+            question = "Take this line out of todo.txt?" if offer.source == "todo.txt" else "Dismiss this proposal?"
+            dialog = Confirm(question, f"{offer.text[:300]}\n \nThe audit log keeps it.")
             self.open(dialog, lambda _: self.post(f"/todo/{offer.id}/dismiss"))
 
     @action("l right", "The next column", listed=False)
@@ -165,7 +166,7 @@ class App(Panel[Board]):
 
     def on_line_list_opened(self, event: LineList.Opened) -> None:
         if isinstance(offer := event.row.value, Offer):
-            dialog = Confirm("Accept this line as a task?", offer.text[:1000])
+            dialog = Confirm("Accept this line as a task?", f"{offer.text}\n{offer.details}".strip()[:1000])
             self.open(dialog, lambda _: self.accept() if self.offer == offer else None)
 
     def _setter(self, name: str) -> Callable[[str | None], None]:
@@ -195,4 +196,6 @@ class App(Panel[Board]):
     def _why_empty(board: Board) -> str:
         if board.outcome.tasks:
             return "No task fits these filters. Press Esc to clear them."
+        if board.outcome.decisions:
+            return "A decision waits for you. Press i to see it."
         return "The CEO is planning. Press c to follow it." if board.outcome.state == "planning" else _EMPTY

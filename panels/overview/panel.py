@@ -1,5 +1,7 @@
 """The overview panel."""
 
+from datetime import UTC, datetime
+
 from textual import events
 from textual.app import ComposeResult
 
@@ -7,6 +9,8 @@ from factory.api.requests import Answer, Note, StartRun
 from factory.model.decision import Decision
 from factory.model.run import RunState
 from factory.record.reader import Reader
+from factory.views.audit import Flag
+from factory.views.digest import Digest
 from panels.kit.actions import action
 from panels.kit.dialogs import Confirm
 from panels.kit.input_box import InputBox
@@ -14,10 +18,12 @@ from panels.kit.lines import Bar, LineList
 from panels.kit.panel import Panel
 from panels.kit.rows import paragraph
 from panels.overview.header import header_rows
+from panels.overview.news import Absence
 from panels.overview.sections import Fold, Sections
 from panels.overview.standing import Shown, Standing, read_standing
 
 _LONGEST_GOAL = 200_000
+_SIGNS_OF_LIFE = (events.Key, events.MouseDown, events.AppFocus, events.AppBlur)
 
 
 def _no_open_run(app: "App") -> str:
@@ -31,6 +37,10 @@ def _cannot_pause(app: "App") -> str:
 
 def _cannot_resume(app: "App") -> str:
     return _no_open_run(app) or ("" if app.chosen_run and app.chosen_run.paused else "It is not paused.")
+
+
+def _unless_chosen(app: "App", kind: type, reason: str) -> str:
+    return "" if isinstance(app.chosen, kind) else reason
 
 
 def _cannot_retry(app: "App") -> str:
@@ -48,10 +58,11 @@ class App(Panel[Standing]):
         self.goal = InputBox("Type a goal, or paste a plan", draft="goal")
         self._folds: dict[str, bool] = {}
         self._shown_before = False
+        self._absence = Absence(self.project)
         yield from (self.head, self.goal, self.refusal, self.list)
 
     def read(self, record: Reader) -> Standing:
-        return read_standing(record)
+        return read_standing(record, self._absence.since)
 
     def show(self, data: Standing) -> None:
         self.head.set_rows(header_rows(self.project.name, data, self.size.width - 2))
@@ -80,6 +91,33 @@ class App(Panel[Standing]):
     def chosen_decision(self) -> Decision | None:
         row = self.list.selected
         return row.value if row and isinstance(row.value, Decision) else None
+
+    @property
+    def chosen(self) -> object:
+        return self.list.selected.value if self.list.selected else None
+
+    @action("x", "Dismiss the auditor's flag", unless=lambda app: _unless_chosen(app, Flag, "Select a flag first."))
+    def dismiss_flag(self, flag: str = "") -> None:
+        if name := flag or (self.chosen.id if isinstance(self.chosen, Flag) else ""):
+            self.post(f"/flags/{name}/dismiss")
+
+    @action(
+        "x", "Dismiss what happened since you left", unless=lambda app: _unless_chosen(app, Digest, "Select it first.")
+    )
+    def dismiss_news(self) -> None:
+        self._absence.since = None
+        self.reload()
+
+    @action("", "Read the digest")
+    def read_news(self) -> None:
+        since = self._absence.since
+        self.go("record", f"digest {datetime.fromtimestamp(since, UTC).isoformat()}" if since else "digest")
+        self.dismiss_news()
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, _SIGNS_OF_LIFE) and self._has_read and self._absence.end():
+            self.reload()
+        await super().on_event(event)
 
     @action("r", "Retry it", hint="retry", unless=_cannot_retry)
     def retry(self) -> None:
@@ -115,11 +153,15 @@ class App(Panel[Standing]):
             self.open(Welcome(self.project))
 
     def on_line_list_opened(self, event: LineList.Opened) -> None:
-        if (value := event.row.value) is None:
+        if (value := event.row.value) is None or (isinstance(value, Flag) and value.task and value.kind != "waiting"):
             return
         event.stop()
         if isinstance(value, Decision):
             self.decide(value.id)
+        elif isinstance(value, Digest):
+            self.read_news()
+        elif isinstance(value, Flag):
+            self.go("inbox" if value.kind == "waiting" else "record")
         elif isinstance(value, Fold):
             self._folds[event.row.key or ""] = not value.is_open
             self.repaint()

@@ -11,6 +11,7 @@ from panels.kit.rows import BLANK, Row, Span, cell, heading, paragraph
 from panels.kit.story import extent_spans
 from panels.kit.text import age, count
 from panels.kit.theme import mark
+from panels.overview.news import flag_rows, news_rows
 from panels.overview.standing import NO_FAULT, Entry, Place, Shown, Standing
 
 _WIDE, _ROOMY = 84, 60  # columns from which the role, and then a task's doing beside its title, have room
@@ -34,7 +35,7 @@ class Fold:
 
 @dataclass
 class Sections:
-    """A row's `value` is a `Decision` to go to, a `Fold`, or the name of a panel that says more."""
+    """A row's `value` is a `Decision`, a `Fold`, a `Flag`, a `Digest`, or the name of a panel that says more."""
 
     standing: Standing
     doing: Mapping[str, str]
@@ -43,11 +44,11 @@ class Sections:
     height: int
 
     def rows(self) -> list[Row]:
-        problems = self._problems()
+        problems, news = self._problems(), news_rows(self.standing.news)
         if not self.standing.runs:
             return [*paragraph(START, "muted"), *([BLANK, *problems] if problems else [])]
         # Tasks that only wait get the lines that are left once everything else is in view.
-        self._spare = self.height - _KEPT_FREE - len(problems) * 3 // 2
+        self._spare = self.height - _KEPT_FREE - len(news) - len(problems) * 3 // 2
         self._spare -= sum(
             2 + min(len(run.phases), _MOST_PHASES) + len(run.placed[Place.UNDER_WAY]) for run in self.standing.runs
         )
@@ -55,7 +56,7 @@ class Sections:
         progress = [row for run in self.standing.runs for row in self._run(run)]
         progress = [heading("Progress"), *progress] if len(self.standing.runs) > 1 else progress
         sections = [progress, problems, self._completed()]
-        return [row for section in sections if section for row in (BLANK, *section)][1:]
+        return news + [row for section in sections if section for row in (BLANK, *section)][1:]
 
     def _run(self, run: Shown) -> list[Row]:
         found, key = run.outcome, run.run
@@ -89,7 +90,7 @@ class Sections:
             return [mark("paused"), (" Paused: nothing new starts  ", "warn"), *hint("p", "resume", "resume")]
         match run.outcome.state:
             case RunState.PLANNING:
-                doing = self.doing.get("ceo")
+                doing = self.doing.get("ceo", "").removeprefix("planning").lstrip(": ")
                 return [mark("planning"), (" The CEO is planning" + (f": {doing}" if doing else ""), "accent")]
             case RunState.PAUSED if self.standing.braked:
                 return [mark("paused"), (" Nothing new starts while .factory/STOP exists", "warn")]
@@ -161,6 +162,7 @@ class Sections:
                 reason = task.reason or ""
                 reason = reason if entry.decision else f"{reason.rstrip('.')}. It then goes on by itself."
                 found.append(_problem(title, reason, entry.key, entry.key, entry.decision))
+        found += map(flag_rows, self.standing.flags)
         if self.standing.unconfined:
             title = [("!", "warn"), " Workers are not confined"]
             reason = f"They and the checks can reach all that you can. {self.standing.unconfined}"

@@ -7,6 +7,8 @@ from msgspec import Struct
 from factory.model.decision import Decision, Kind
 from factory.model.run import RunState
 from factory.record.reader import Reader
+from factory.views.audit import Flag, last_flags
+from factory.views.digest import Digest, digest_since
 from factory.views.outcome import Outcome, TaskLine, inbox, outcome, runs
 
 _RECENT_RUNS = 20
@@ -42,16 +44,19 @@ class Standing(Struct, frozen=True):
     decisions: list[Decision]
     braked: bool  # by the STOP file
     unconfined: str | None  # why, as the engine last found
+    flags: list[Flag]
+    news: Digest | None  # since the person left
 
 
-def read_standing(record: Reader) -> Standing:
+def read_standing(record: Reader, left: float | None = None) -> Standing:
     """Every open run, or else the latest."""
     recent = runs(record, _RECENT_RUNS)
     names = [line.run for line in recent if line.state is not RunState.FINISHED or line is recent[0]]
     shown = [_sort(record, name) for name in names]
     shown.sort(key=lambda run: (run.outcome.state is RunState.QUEUED, not run.outcome.moving))
     braked = (record.project.folder / "STOP").exists()
-    return Standing(shown, inbox(record), braked, record.fact("engine", "unconfined", str))
+    news = digest_since(record, left) if left else None
+    return Standing(shown, inbox(record), braked, record.fact("engine", "unconfined", str), last_flags(record), news)
 
 
 def _sort(record: Reader, name: str) -> Shown:

@@ -10,7 +10,9 @@ from panels.kit.input_box import InputBox
 from panels.kit.lines import Bar, LineList, Lines
 from panels.kit.panel import Panel
 from panels.kit.rows import Row, Span
+from panels.record.digest import Summary
 from panels.record.filters import choose_run, filter_spans
+from panels.record.log import Log
 from panels.record.section import Section
 from panels.record.sections import SECTIONS
 
@@ -51,17 +53,18 @@ class App(Panel[Shown]):
         for section in self.sections:
             tone = "bold accent on-chosen" if section is self.section else "muted"
             tabs += [(f" {section.TITLE} ", tone, f"show_section:{section.TITLE}"), " "]
-        filters = [*filter_spans("run", self.section.run, "choose_run"), *self.section.filters()]
+        filters = [*filter_spans("run", self.section.run, "choose_run") * self.section.BY_RUN, *self.section.filters()]
         self.head.set_rows([Row(tabs, filters)])
 
     def reveal(self, what: str) -> None:
-        """Takes "search", or a section's title."""
+        """Takes "search", a section's title, or "digest" and a time."""
+        title, _, since = what.partition(" ")
+        self.show_section(title)
         if what == "search":
-            self._turn_to(next(section for section in (self.section, *self.sections) if section.SEARCHES))
-            self.search_box.screen.set_focus(self.search_box)
-            self.search_box.select_all()
-        else:
-            self.show_section(what)
+            self._focus_box()
+        elif since and isinstance(self.section, Summary):
+            self.section.since = since
+            self.reload()
 
     def selected_task(self) -> str | None:
         if self.screen.is_modal:
@@ -82,7 +85,15 @@ class App(Panel[Shown]):
     def previous_tab(self) -> None:
         self.show_section(self.sections[self.sections.index(self.section) - 1].TITLE)
 
-    @action("R", "Filter by run", hint="run")
+    @action("F", "Filter the log by words", hint="words", unless=lambda app: "" if app.shows_log else "Go to the log.")
+    def filter_log(self) -> None:
+        self._focus_box()
+
+    @property
+    def shows_log(self) -> bool:
+        return isinstance(self.section, Log)
+
+    @action("R", "Filter by run", hint="run", unless=lambda app: "" if app.section.BY_RUN else "It covers every run.")
     def choose_run(self) -> None:
         choose_run(self, self._take_run)
 
@@ -113,6 +124,10 @@ class App(Panel[Shown]):
         for section in self.sections:
             section.display = section is chosen
         self.reload()
+
+    def _focus_box(self) -> None:
+        self.search_box.screen.set_focus(self.search_box)
+        self.search_box.select_all()
 
     def _focus_section(self) -> None:
         self.section.screen.set_focus(next(iter([*self.section.query(LineList), *self.section.query(Lines)]), None))

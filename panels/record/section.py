@@ -16,7 +16,8 @@ class Section(Vertical, Generic[Data]):
     """Like a panel, it has `read` (in a thread) and `show`. Only the one in view is read."""
 
     TITLE: ClassVar[str]
-    SEARCHES: ClassVar[bool] = False  # `/` leads to the first section that does
+    SEARCHES: ClassVar[bool] = False  # it shows the search box
+    BY_RUN: ClassVar[bool] = True  # it can be narrowed to one run
 
     run: str | None = None  # the one that the person has chosen
     words: str = ""  # in the search box

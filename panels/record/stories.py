@@ -5,7 +5,7 @@ from textual.app import ComposeResult
 from factory.record.reader import Reader
 from factory.views.outcome import Outcome, outcome
 from factory.views.story import story_of
-from panels.documents.latest import Latest
+from panels.kit.latest import Latest
 from panels.kit.lines import LineList, TextView
 from panels.kit.rows import BLANK, Row, heading, paragraph
 from panels.kit.story import story_rows

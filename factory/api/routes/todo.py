@@ -1,4 +1,4 @@
-"""Accepting and dismissing what todo.txt offers."""
+"""Accepting and dismissing what is offered as a task."""
 
 import asyncio
 
@@ -6,6 +6,7 @@ from factory.api.requests import StartRun
 from factory.api.route import route
 from factory.engine import starting
 from factory.engine.core import Engine
+from factory.engine.services.jottings import take_in
 from factory.engine.services.todo import bring_up_to_date
 from factory.errors import NotFound
 from factory.integrations.todo import Offer, planned_task
@@ -14,16 +15,22 @@ from factory.model.plan import Plan
 from factory.model.task import Task
 from factory.policy import todo
 from factory.policy.state import Draft
-from factory.views.todo import SETTLED, offers
+from factory.views.todo import SETTLED, STORED, offers
 
 _deciding = asyncio.Lock()  # so that a key pressed twice makes one task
 
 route("GET", "/todo")(offers)
 
 
+@route("POST", "/todo/collect")
+async def collect(engine: Engine) -> None:
+    """Take in what is jotted in inbox.md now, rather than once it has been left alone for a moment."""
+    await take_in(engine)
+
+
 @route("POST", "/todo/{offer}/accept")
 async def accept(engine: Engine, offer: str) -> str:
-    """Add the line to the open run as a task, or else start a run of it. Gives the task as R1/T2."""
+    """Add the offer to the open run as a task, or else start a run of it. Gives the task as R1/T2."""
     from factory.plans.validation import validate
     from factory.plans.written import write_plan
 
@@ -37,7 +44,7 @@ async def accept(engine: Engine, offer: str) -> str:
             key = engine.apply(lambda draft: _settle(draft, found, todo.add_task(draft, run.id, planned)))
         else:
             planned = planned_task(found, "T1", (), roles)
-            request = StartRun(plan=write_plan(Plan(goal=planned.title, tasks=(planned,))), source="todo.txt")
+            request = StartRun(plan=write_plan(Plan(goal=planned.title, tasks=(planned,))), source=found.source)
             started = await starting.start_run(engine, request)
             key = engine.apply(_settle, found, engine.state.task(f"{started}/T1"))
         await bring_up_to_date(engine)
@@ -46,7 +53,7 @@ async def accept(engine: Engine, offer: str) -> str:
 
 @route("POST", "/todo/{offer}/dismiss")
 async def dismiss(engine: Engine, offer: str) -> None:
-    """Take the line out of todo.txt. The audit log keeps its words."""
+    """Withdraw the offer. The audit log keeps its words."""
     async with _deciding:
         engine.apply(_settle, await _find(engine, offer), None)
         await bring_up_to_date(engine)
@@ -56,10 +63,13 @@ async def _find(engine: Engine, name: str) -> Offer:
     for offer in await engine.read(offers):
         if offer.id == name.lower():
             return offer
-    raise NotFound(f"todo.txt no longer offers {name}. `factory todo` lists what it does.")
+    raise NotFound(f"{name} is no longer offered. `factory todo` lists what is.")
 
 
 def _settle(draft: Draft, offer: Offer, task: Task | None) -> str:
-    draft.remember(SETTLED, offer.id, True)
-    draft.log(task, "todo.accepted" if task else "todo.dismissed", offer.text)
+    if offer.source == "todo.txt":
+        draft.remember(SETTLED, offer.id, True)
+    else:
+        draft.remember(STORED, offer.id, None)
+    draft.log(task, "todo.accepted" if task else "todo.dismissed", f"{offer.text}\n{offer.details}".strip())
     return task.key if task else ""

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from contextlib import suppress
+from pathlib import Path
 
 from factory.engine.core import Engine
 from factory.errors import BadInput
@@ -18,7 +19,8 @@ _writing = threading.Lock()
 
 
 async def serve(engine: Engine) -> None:
-    behind, seen = True, _stamp(engine)
+    path = todo_file(engine.project)
+    behind, seen = True, stamp(path)
 
     def note(_: list[Event]) -> None:
         nonlocal behind
@@ -27,7 +29,7 @@ async def serve(engine: Engine) -> None:
     async def keep_up() -> None:
         nonlocal behind, seen
         before = seen
-        behind, seen = False, _stamp(engine)
+        behind, seen = False, stamp(path)
         with suppress(BadInput, OSError):  # the file stays as it is, and the board says what is wrong with it
             await bring_up_to_date(engine)
         if seen != before:
@@ -36,7 +38,7 @@ async def serve(engine: Engine) -> None:
     engine.on_events.append(note)
     engine.before_rest.append(keep_up)
     while True:
-        while not behind and _stamp(engine) == seen:
+        while not behind and stamp(path) == seen:
             await engine.change(_LOOK_SECONDS)
         await asyncio.sleep(_GATHER_SECONDS)
         await keep_up()
@@ -59,9 +61,9 @@ def _write(record: Reader) -> list[str]:
         return list(settled)
 
 
-def _stamp(engine: Engine) -> tuple[int, ...]:
+def stamp(path: Path) -> tuple[int, ...]:
     try:
-        found = todo_file(engine.project).lstat()
+        found = path.lstat()
     except OSError:
         return ()
     return found.st_ino, found.st_mtime_ns, found.st_size

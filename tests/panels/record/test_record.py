@@ -1,6 +1,5 @@
 from factory.policy.state import Draft
 from factory.views.costs import Cost
-from panels.kit import mailbox
 from panels.kit.rows import text_of
 from panels.record.charts import day_chart
 from panels.record.panel import App
@@ -21,11 +20,10 @@ async def test_each_empty_tab_says_what_to_do(drive):
             await panel.press("l")
 
 
-async def test_the_log_filters_by_words_task_and_kind(seed, drive, project):
+async def test_the_log_filters_by_words_task_and_kind(seed, drive):
     seed.busy()
     async with drive(App) as panel:
-        await panel.press("l")
-        mailbox.leave(project, "record", "search")
+        await panel.press("F")
         await panel.until(lambda: panel.app.is_typing)
         await panel.type("REDIS")
         await panel.press("enter")

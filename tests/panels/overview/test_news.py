@@ -1,0 +1,47 @@
+import os
+import time
+
+from factory.api.client import Client
+from factory.policy.state import Draft
+from factory.record import visits
+from factory.views.audit import FLAGS, flags
+from panels.kit import mailbox
+from panels.overview.panel import App
+from panels.record.panel import App as Record
+
+
+def leave(project, seconds_ago):
+    visits.visit(project)
+    os.utime(visits._mark(project), (time.time() - seconds_ago,) * 2)
+
+
+async def test_home_says_what_happened_since_you_left_and_leads_to_the_digest(seed, drive, project):
+    seed.busy()
+    leave(project, 3600)
+    async with drive(App) as panel:
+        await panel.sees("Since you left", "3 merged")
+        await panel.press("x")
+        assert "Since you left" not in panel.text
+        leave(project, 3600)
+        await panel.press("j")
+        await panel.click("digest")
+    async with drive(Record) as panel:
+        await panel.sees("since you left", "R1/T3 merged", "waits: D")
+        mailbox.leave(project, "record", "search")
+        await panel.until(lambda: panel.app.is_typing)
+        await panel.type('redis "')
+        await panel.sees("R1/T6  answer", "Store sessions in Redis")
+        await panel.press("enter", "enter")
+        await panel.sees("T6 Sessions")
+
+
+async def test_a_flag_is_a_problem_that_can_be_dismissed(seed, drive, project):
+    seed.now -= 5 * 3600
+    seed.busy()
+    found = Client(project).read(flags)[:1]
+    seed.apply(Draft.remember, FLAGS, "flags", found)
+    async with drive(App) as panel:
+        await panel.sees("Problems", "A decision has waited long")
+        await panel.click("A decision has waited long")
+        await panel.press("x")
+        assert panel.posts == [(f"/flags/{found[0].id}/dismiss", None)]
