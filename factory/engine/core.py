@@ -7,9 +7,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Concatenate, ParamSpec, TypeVar
 
-from factory import paths
+from factory import brakes, paths
 from factory.agents.pi.host import Agents
-from factory.engine import folders, merging, verifying
+from factory.engine import folders, merging, ready_made, verifying
 from factory.engine.admission import Admission
 from factory.engine.blocks import Blocks
 from factory.engine.ceo import Ceo
@@ -21,10 +21,12 @@ from factory.engine.slots import Slots
 from factory.engine.workers import Workers
 from factory.errors import FactoryError
 from factory.git.repository import Repository
+from factory.model.decision import Kind
 from factory.model.event import Event
 from factory.model.run import Run
 from factory.model.settings import Settings
 from factory.model.task import Task
+from factory.policy import spending
 from factory.policy.jobs import Do, wanted
 from factory.policy.schedule import advance
 from factory.policy.state import Draft, State
@@ -58,7 +60,7 @@ class Engine:
                 Do.PLAN: self.ceo.plan,
                 Do.CONVERSE: self.ceo.converse,
                 Do.ATTEND: self.workers.attend,
-                Do.COMMIT: lambda key: folders.commit(self, key),
+                Do.COMMIT: self._commit,
                 Do.VERIFY: lambda key: verifying.verify(self, key),
                 Do.STACK: lambda key: merging.stack(self, key),
                 Do.CHECK: lambda key: merging.check(self, key),
@@ -74,6 +76,7 @@ class Engine:
         self.stopping = asyncio.Event()
         self._changed = asyncio.Event()
         self._unwritable: FactoryError | None = None
+        self._daily_cap: float | None = None
 
     @property
     def settings(self) -> Settings:
@@ -89,6 +92,7 @@ class Engine:
     ) -> Result:
         """Nothing awaits in here, so no job ever sees a state that is not stored. An error changes nothing."""
         draft = Draft(self.state, time.time())
+        draft.over_cap = self._over_cap()
         result = rule(draft, *args, **kwargs)
         advance(draft)
         if draft.changed or draft.events or draft.facts or draft.evidence:
@@ -97,8 +101,20 @@ class Engine:
             self.feed.changed(events)
             for listener in self.on_events:
                 listener(events)
+        self.state.over_cap = draft.over_cap
         self.reconcile()
         return result
+
+    def _over_cap(self) -> str:
+        """Looked at before every rule, so that no task starts between a charge and the next look."""
+        if self._daily_cap is None:
+            return ""
+        day = time.strftime("%Y-%m-%d")
+        ((spent,),) = self.record.rows("SELECT total(dollars) FROM costs WHERE day = ?", day)
+        return spending.cap_reached(self._daily_cap, day, spent, self.record.fact(spending.WAIVED, "", str))
+
+    async def _commit(self, key: str) -> None:
+        await (ready_made.make if self.state.task(key).started is None else folders.commit)(self, key)
 
     def _store(self, draft: Draft) -> list[Event]:
         try:
@@ -126,10 +142,15 @@ class Engine:
         self.admission.refresh()
         with suppress(FactoryError):  # whoever next needs the broken file reports it
             project_redactor(self.project)
-            self.state.workers = self.settings.project.workers
-        stops = [path for path in (self.project.folder / "STOP", paths.config_dir() / "STOP") if path.exists()]
-        self.state.brake = f"{stops[0]} exists" if stops else ""
+            project = self.settings.project
+            self.state.workers, self._daily_cap = project.workers, project.daily_cap
+        before, self.state.brake = self.state.brake, " and ".join(brakes.stops(self.project))
         self.apply(lambda draft: None)
+        if before != self.state.brake:
+            self.feed.changed()
+        self.reasons_to_stay.discard(Kind.BUDGET)
+        if any(decision.kind is Kind.BUDGET for decision in self.state.decisions.values()):
+            self.reasons_to_stay.add(Kind.BUDGET)  # to go on at midnight
 
     def stop(self) -> None:
         self.stopping.set()

@@ -8,6 +8,7 @@ import msgspec
 from factory.agents import web_page
 from factory.agents.pi.events import Called
 from factory.agents.pi.spec import AgentSpec
+from factory.engine import role_tools, team_tools
 from factory.engine.folders import reach_of
 from factory.errors import BadInput
 from factory.git.worktree import task_folder
@@ -33,18 +34,23 @@ class _Page(msgspec.Struct, frozen=True):
 
 def spec(engine: "Engine", task: Task, role: Role, route: ModelRoute) -> AgentSpec:
     folder = task_folder(engine.project, task)
+    conversation = task.id if task.conversation == 1 else f"{task.id}.{task.conversation}"
+    tools = (*team_tools.TOOLS, *((web_page.READ_WEB_PAGE,) if _reads_web(role) else ()))
     return AgentSpec(
         name=task.name,
         title=f"{task.id} {engine.redactor.text(task.plan.title)}",
-        conversation=engine.project.conversations / task.run / task.id / "conversation.jsonl",
+        conversation=engine.project.conversations / task.run / conversation / "conversation.jsonl",
         route=route,
         prompt=f"{role.prompt}\n\n{WORKER_RULES} {_CITE if _reads_web(role) else ''}".strip(),
         reach=reach_of(engine, role, folder),
         builtin_tools=("read", "write", "edit", *(("bash",) if role.may_run_commands else ("ls", "grep"))),
-        tools=(web_page.READ_WEB_PAGE,) if _reads_web(role) else (),
+        tools=(*tools, *role_tools.command_tools(task.plan.role, role, tools)),
         protected=() if role.may_change_tests else TEST_PATHS,
         protected_reason="Your role may not change tests.",
         thinking=role.thinking,
+        skills=role_tools.skills(engine.project, task.plan.role, role),
+        context_files=role_tools.context_files(task.plan.role, role),
+        mcp=role.mcp,
     )
 
 
@@ -59,6 +65,10 @@ async def call(engine: "Engine", task: Task, called: Called) -> str:
     """Carry out a tool that the engine answers."""
     if called.tool == web_page.READ_WEB_PAGE.name and task.role and _reads_web(task.role):
         return await _read_web_page(engine, task, task.role, called)
+    if any(called.tool == tool.name for tool in team_tools.TOOLS):
+        return await team_tools.call(engine, task, called)
+    if task.role and called.tool in task.role.tools:
+        return await role_tools.run_command(engine, task, task.role, called)
     raise BadInput(f"There is no tool named {called.tool}.")
 
 

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 from factory.agents.pi import events
 from factory.agents.pi.host import Agent
-from factory.engine import equipment, folders
+from factory.engine import equipment, fallback, folders
 from factory.engine.models import Account
 from factory.errors import FactoryError
-from factory.model.decision import Kind
+from factory.model.knowledge import ANSWERS, Remembered
 from factory.model.message import Delivery
 from factory.model.settings import Role
 from factory.model.task import Stage, Task
-from factory.policy import work
+from factory.policy import answers, chores, notes, prompts, work
 
 if TYPE_CHECKING:
     from factory.engine.core import Engine
@@ -124,6 +124,8 @@ class Attendance:
 
     async def _get_ready(self) -> None:
         engine = self._engine
+        if self.task.ready_made and self.task.stage is Stage.WORKING:
+            engine.apply(chores.hand_to_worker, self._key, engine.checks.commands(self.task.run).check)
         if not folders.is_prepared(engine, self.task):
             if not folders.worktree_of(engine, self.task).exists() and (
                 self.agent or self._key in engine.workers.adopting
@@ -175,11 +177,17 @@ class Attendance:
             elif message.id not in self._sent and not (message.question and agent.busy):
                 self._sent.add(message.id)
                 agent.send(message.id, message.text)
+        for note in self.task.unread:
+            if note.id not in self._sent:
+                self._sent.add(note.id)
+                agent.send(note.id, prompts.note(note), quiet=True)
 
     def _overdue(self) -> str:
         now, task = time.monotonic(), self.task
-        if self._engine.state.decisions_on(task, Kind.QUESTION):
+        if self._engine.state.questions_of(task):
             self._heard = self._turn_began = now  # the person's time is not the worker's
+        elif self._calls:
+            self._heard = now  # a tool that the engine answers has a limit of its own
         silence = self._engine.state.runs[task.run].settings.project.silence
         if now - self._heard > silence:
             return f"was silent for {silence:g} seconds"
@@ -194,17 +202,19 @@ class Attendance:
             case events.Doing(text):
                 engine.feed.doing(key, engine.redactor.text(text))
             case events.Delivered(message):
-                engine.apply(work.delivered, message)
+                read = [note for note in self.task.unread if note.id == message]
+                engine.apply(notes.read, read) if read else engine.apply(work.delivered, message)
+            case events.Lacks(server):
+                engine.log(self.task, "tool.missing", f"the MCP server {server} gave no tools; its worker goes on")
             case events.Typed(text):
                 engine.apply(work.typed, key, text)
             case events.Used(tool, signature):
                 self._used(tool, signature)
             case events.Asked(question, text, options):
-                self._questions.add(question)
-                engine.apply(work.asked, key, question, text, options)
+                self._asked(question, text, options)
             case events.Answered(question, text):
                 self._questions.discard(question)
-                engine.apply(work.answered_in_pane, key, question, text)
+                engine.apply(answers.answered_in_pane, key, question, text)
             case events.Called():
                 self._calls.add(call := asyncio.create_task(self._answer_call(event)))
                 call.add_done_callback(self._calls.discard)
@@ -212,6 +222,14 @@ class Attendance:
                 self._settled(event)
             case events.Exited(lost_tmux):
                 self._exited(lost_tmux)
+
+    def _asked(self, question: str, text: str, options: tuple[str, ...]) -> None:
+        engine = self._engine
+        self._questions.add(question)
+        # As the record has them, so that questions compare the same after a restart.
+        text, options = engine.redactor.text(text), tuple(map(engine.redactor.text, options))
+        known = engine.record.fact(ANSWERS, answers.key_of(text, options), Remembered)
+        engine.apply(answers.asked, self._key, question, text, options, known)
 
     def _used(self, tool: str, signature: str) -> None:
         wrote = tool in ("write", "edit")
@@ -227,12 +245,14 @@ class Attendance:
         self._signatures.clear()
         self._call_count = 0
         self._questions.clear()
+        for call in self._calls:  # an interrupt leaves nobody waiting for it
+            call.cancel()
         # Redacted here because it is cut later, and half a key is not recognised.
         text, error = map(self._engine.redactor.text, (event.text, event.error))
         if event.outcome != "error":
             self._engine.apply(work.turn_ended, self._key, text, event.outcome == "interrupted")
         elif self._account and self._account.trouble:
-            self._engine.apply(work.provider_failed, self._key, self._account.trouble)
+            fallback.provider_failed(self._engine, self.task, self._account.trouble)
         else:
             self._engine.apply(work.stumbled, self._key, f"stopped with an error ({error[:300]})")
 
@@ -249,7 +269,7 @@ class Attendance:
     async def _answer_call(self, event: events.Called) -> None:
         try:
             text, failed = await equipment.call(self._engine, self.task, event), False
-        except FactoryError as error:
+        except (FactoryError, OSError) as error:
             text, failed = str(error), True
         if self.agent:
             self.agent.reply(event.call, text, failed)

@@ -25,3 +25,8 @@ class Message(Struct, frozen=True, kw_only=True):
     question: str = ""  # the open question that this answers
     answer: str = ""  # the bare answer, for a pi that still holds that question
     reply: str = ""
+    unread: bool = False  # a worker's note. It is closed from the start, as it calls for no turn
+
+    @property
+    def status(self) -> str:
+        return "unread" if self.unread else "queued" if self.delivery is Delivery.QUEUED else "delivered"

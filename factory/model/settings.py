@@ -9,6 +9,7 @@ from factory.model.plan import DEFAULT_ROLE
 
 CEO = "ceo"
 REVIEWER = "reviewer"
+DOCUMENTER = "documenter"
 STANDING_ROLES = (DEFAULT_ROLE, CEO, REVIEWER)
 
 Dollars = Annotated[float, Meta(ge=0, le=1_000_000)]

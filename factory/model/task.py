@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from factory.model.message import Message
 from factory.model.plan import PlannedTask
 from factory.model.settings import Role
 from factory.model.verdict import Verdict
@@ -48,6 +49,13 @@ class Extent(Struct, frozen=True):
     removed: int = 0
 
 
+class Echo(Struct, frozen=True):
+    """A question that waits as another task's decision."""
+
+    decision: str
+    question: str  # the asking agent's own id for it
+
+
 class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     run: str
     plan: PlannedTask
@@ -59,7 +67,14 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     started: float | None = None
     ended: float | None = None
 
-    role: Role | None = None  # as it was when the task started
+    reverts: str = ""  # the id of the task that this undoes
+    writes: str = ""  # the file that this adds, which holds its description
+    ready_made: bool = False  # the factory makes its change, and no worker has had it
+    documents: bool = False  # it brings the documentation up to date with its run
+
+    role: Role | None = None  # as it was when the task started, or moved to a fallback model
+    conversation: int = 1  # a fallback model gets a new one
+    opening: str = ""  # the message that a later conversation began with
     turn: int = 0  # counts the times that its pi had to be started afresh
     begun: bool = False  # its model has answered at least once
     attempts: int = 0
@@ -70,6 +85,9 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     interrupted: bool = False
     unsaved: bool = False  # a turn ended while its folder could not be committed
     handoff: str = ""
+    unread: tuple[Message, ...] = ()  # notes from other tasks
+    notes_left: int = 0
+    echoes: tuple[Echo, ...] = ()
 
     branch: str = ""
     base: str = ""  # empty until its folder is prepared

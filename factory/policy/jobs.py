@@ -76,7 +76,7 @@ def _attended(state: State, watched: Collection[str]) -> set[str]:
         under_way = [task for task in tasks if task.stage in _UNDER_WAY]
         keys.update(task.key for task in under_way if task.stage in (Stage.WORKING, Stage.COMMITTING))
         checking += [task for task in under_way if task.stage in (Stage.VERIFYING, Stage.QUEUED)]
-        if run.moving and not (run.paused or state.brake or is_held_up(state, run)):
+        if run.moving and not (run.paused or state.brake or state.over_cap or is_held_up(state, run)):
             upcoming += ready(tasks, also_settled=(task.id for task in under_way))
     checking.sort(key=lambda task: -(task.started or 0))
     return keys.union(task.key for task in checking[: state.workers] + upcoming[: state.workers])

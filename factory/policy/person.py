@@ -1,10 +1,12 @@
 """Rules for what the person does: answering decisions, and talking."""
 
+from msgspec.structs import replace
+
 from factory.errors import BadInput, Conflict
 from factory.model.decision import Decision, Kind
 from factory.model.message import CEO, PERSON, Message
-from factory.model.task import Stage, Task
-from factory.policy import planning, prompts
+from factory.model.task import ENDED, Stage, Task
+from factory.policy import answers, planning, prompts, spending
 from factory.policy.moves import drop, move, send_back
 from factory.policy.state import Draft
 
@@ -19,10 +21,10 @@ def say(draft: Draft, to: str, text: str, sender: str = PERSON) -> Message:
     if task.stage is Stage.DROPPED and task.started is None:
         raise Conflict(f"{task.id} was dropped before it started, so it has no worker to talk to.")
     draft.put_run(draft.runs[task.run], stopped=False)
-    if sender == PERSON and (questions := draft.decisions_on(task, Kind.QUESTION)):
+    if sender == PERSON and (questions := draft.questions_of(task)):
         # pi would hold anything else back behind its open question.
         draft.close(questions[0], text)
-        return _pass_answer(draft, questions[0], text)
+        return next(message for message in _pass_answer(draft, questions[0], text) if message.to == to)
     message = draft.send(to, text, sender)
     draft.log(task, "message.queued", f"{message.id} from {sender}: {text}")
     return message
@@ -43,6 +45,15 @@ def answer(draft: Draft, decision_id: str, choice: str, note: str = "") -> None:
         _decide_task(draft, decision, draft.task(f"{decision.run}/{decision.task}"), choice, note)
 
 
+def prioritise(draft: Draft, key: str, priority: int) -> None:
+    task = draft.task(key)
+    if task.stage in ENDED:
+        raise Conflict(f"{task.id} is {task.stage}, so its priority no longer matters.")
+    if priority != task.plan.priority:
+        draft.log(task, "task.prioritised", f"from {task.plan.priority} to {priority}")
+        draft.put(task, plan=replace(task.plan, priority=priority))
+
+
 def _chosen(decision: Decision, choice: str) -> str:
     match = next((option for option in decision.options if option.casefold() == choice.casefold()), None)
     if match or (choice and decision.kind is Kind.QUESTION):
@@ -51,9 +62,8 @@ def _chosen(decision: Decision, choice: str) -> str:
     raise BadInput(f"{decision.id} takes {options}, not {choice!r}.")
 
 
-def _pass_answer(draft: Draft, decision: Decision, text: str) -> Message:
-    to, said = f"{decision.run}/{decision.task}", prompts.answered(decision.text, text)
-    return draft.send(to, said, PERSON, question=decision.question, answer=text)
+def _pass_answer(draft: Draft, decision: Decision, text: str) -> list[Message]:
+    return [answers.pass_on(draft, decision, text), *answers.given(draft, decision, text)]
 
 
 def _decide_run(draft: Draft, decision: Decision, choice: str, note: str) -> None:
@@ -72,6 +82,8 @@ def _decide_run(draft: Draft, decision: Decision, choice: str, note: str) -> Non
         case Kind.QUESTION, _:
             said = prompts.answered(decision.text, f"{choice}. {note}" if note else choice)
             planning.request_plan(draft, run.id, f"{run.planning or run.goal}\n\n{said}")
+        case Kind.BUDGET, "continue":
+            spending.go_on_today(draft)
         case Kind.UNPLANNED, "drop":
             draft.put_run(run, planning=None)
         case _, "drop":

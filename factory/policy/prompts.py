@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 
+from factory.model.knowledge import Remembered
+from factory.model.message import Message
 from factory.model.run import Run
 from factory.model.task import Task
 
 _HANDOFF_CHARACTERS = 1500
 _HANDOFFS = 8
 _OUTPUT_CHARACTERS = 8000
+_REPLAYED = 20
 
 CARRY_ON = "Carry on with your task from where you were. If it is already complete, give your hand-off note."
 RESTARTED = f"You were restarted; your files are as you left them. {CARRY_ON}"
@@ -36,6 +39,34 @@ def brief(run: Run, task: Task, earlier: Sequence[Task], check: str) -> str:
         if other.landed and other.handoff
     ]
     return "\n\n".join(part for part in parts if part)
+
+
+def ready_made_brief(run: Run, task: Task, check: str) -> str:
+    what = f"The text above is that of the new file {task.writes}." if task.writes else "Keep all later work."
+    return _join(brief(run, task, (), check), f"{what} The factory has made this change, and you take it from there.")
+
+
+def to_document(merged: Sequence[Task]) -> str:
+    lines = "\n".join(f"- {task.id} {task.plan.title} ({task.landed[-1][:7]})" for task in merged)
+    advice = "Make the README and the other documents true of it. If they are so already, change nothing."
+    return f"This work has merged:\n{lines}\n\n{advice}"
+
+
+def taken_over(task: Task, said: Sequence[Message]) -> str:
+    """Opens a new conversation with what the last one was told."""
+    first, *later = [note(m) if "/" in m.sender else m.text for m in said if m.text not in (CARRY_ON, RESTARTED)]
+    advice = "Another model has worked on this task, and your folder holds what it did. Look at that, and go on."
+    return _join(first, *later[-_REPLAYED:], advice if task.begun else "")
+
+
+def note(message: Message) -> str:
+    return f"A note from the worker of {message.sender}, not from the person. It needs no reply:\n{message.text}"
+
+
+def remembered(known: Remembered, options: Sequence[str]) -> str:
+    offered = f", which offered {'; '.join(known.options)}" if known.options != tuple(options) else ""
+    source = f"The person gave this answer to the same question from {known.task} ({known.title}){offered}."
+    return f"{known.answer}\n\n{source} If your case differs, ask again and say how."
 
 
 def after_failure(reason: str, output: str, note: str = "") -> str:

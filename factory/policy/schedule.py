@@ -7,6 +7,7 @@ from factory.model.message import FACTORY, Delivery
 from factory.model.order import unmet
 from factory.model.run import Run, RunState
 from factory.model.task import ENDED, Stage, Task
+from factory.policy import answers, chores, spending
 from factory.policy.queue import is_landing
 from factory.policy.state import Draft, State
 
@@ -15,6 +16,9 @@ _MOVING = (Stage.WORKING, Stage.COMMITTING, Stage.VERIFYING, Stage.QUEUED)
 
 def advance(draft: Draft) -> None:
     """Run after every rule."""
+    answers.keep_asking(draft)
+    chores.note_reverts(draft)
+    spending.lift_cap(draft)
     _turn_to_talk(draft)
     for run in [run for run in draft.runs.values() if run.admitted]:
         _advance_run(draft, run)
@@ -39,7 +43,7 @@ def ready(tasks: Iterable[Task], also_settled: Iterable[str] = ()) -> list[Task]
 
 def is_held_up(state: State, run: Run) -> bool:
     """Whether no worker may start or go on in this run."""
-    return not run.admitted or run.stopped or bool(state.run_decisions(run.id, Kind.PROVIDER, Kind.BUDGET))
+    return not run.admitted or run.stopped or bool(state.run_decisions(run.id, Kind.PROVIDER))
 
 
 def is_planning(state: State, run: Run) -> bool:
@@ -68,10 +72,23 @@ def _turn_to_talk(draft: Draft) -> None:
 
 
 def _advance_run(draft: Draft, run: Run) -> None:
+    if run.settings.project.document_runs:
+        chores.document(draft, run)
     tasks = draft.tasks[run.id]
+    # These need no worker and spend nothing, so no brake holds them. A revert is often why one is on.
+    for task in [task for task in tasks.values() if task.ready_made and task.started is None]:
+        if task.stage is Stage.PENDING and not task.obstacle:
+            draft.put(task, stage=Stage.COMMITTING)
     asking = {f"{d.run}/{d.task}" for d in draft.decisions.values() if d.kind is Kind.QUESTION}
+    if asking:
+        asking.update(task.key for task in draft.all_tasks() if task.echoes)
     startable = ready(tasks.values()) if any(task.stage is Stage.PENDING for task in tasks.values()) else []
-    braked = run.paused or bool(draft.brake)
+    if draft.over_cap and not (is_held_up(draft, run) or run.paused):
+        # A plan that the CEO is in the middle of is paid for already.
+        asked_to_plan = is_planning(draft, run) and (run.id in draft.changed or not run.moving)
+        if asked_to_plan or any(task.started is None for task in startable):
+            spending.ask_about_cap(draft, run)
+    braked = run.paused or bool(draft.brake or draft.run_decisions(run.id, Kind.BUDGET))
     allowed = [] if is_held_up(draft, run) else [task for task in startable if not braked or task.started is not None]
     # A worker that waits for an answer keeps its place in its own run, but holds up no other.
     busy = [

@@ -26,6 +26,7 @@ class State:
     counters: dict[str, int] = field(default_factory=dict)
     workers: int = 3
     brake: str = ""  # why nothing new may start in any run
+    over_cap: str = ""  # says so, while the daily cap is reached
 
     def task(self, key: str) -> Task:
         run, _, name = key.partition("/")
@@ -44,6 +45,10 @@ class State:
             if (decision.run, decision.task) == (task.run, task.id) and (not kinds or decision.kind in kinds)
         ]
 
+    def questions_of(self, task: Task) -> list[Decision]:
+        """Its own, and those of others that it has asked too."""
+        return self.decisions_on(task, Kind.QUESTION) + [self.decisions[echo.decision] for echo in task.echoes]
+
     def run_decisions(self, run: str, *kinds: Kind) -> list[Decision]:
         return [decision for decision in self.decisions.values() if decision.run == run and decision.kind in kinds]
 
@@ -57,7 +62,8 @@ class Draft(State):
     def __init__(self, state: State, now: float) -> None:
         tasks = {run: dict(tasks) for run, tasks in state.tasks.items()}
         decisions, messages, counters = dict(state.decisions), dict(state.messages), dict(state.counters)
-        super().__init__(dict(state.runs), tasks, decisions, messages, counters, state.workers, state.brake)
+        outside = state.workers, state.brake, state.over_cap
+        super().__init__(dict(state.runs), tasks, decisions, messages, counters, *outside)
         self.now = now
         self.changed: dict[str, Run | Task | Decision | Message] = {}
         self.events: list[Event] = []
@@ -66,7 +72,8 @@ class Draft(State):
 
     def settled(self) -> State:
         """The state that follows, once this draft is stored."""
-        return State(self.runs, self.tasks, self.decisions, self.messages, self.counters, self.workers, self.brake)
+        outside = self.workers, self.brake, self.over_cap
+        return State(self.runs, self.tasks, self.decisions, self.messages, self.counters, *outside)
 
     def next(self, counter: str) -> int:
         self.counters[counter] = self.counters.get(counter, 0) + 1
@@ -92,6 +99,13 @@ class Draft(State):
         return self.put_message(
             Message(id=f"M{self.next('M')}", to=to, sender=sender, text=text, created=self.now, **fields)
         )
+
+    def send_first(self, to: str, text: str) -> Message:
+        """What opens a conversation. All that was said before must follow it."""
+        said, opening = self.messages_to(to), self.send(to, text)
+        for message in said:
+            self.messages[message.id] = self.messages.pop(message.id)
+        return opening
 
     def ask(self, about: Run | Task, kind: Kind, text: str, options: tuple[str, ...], **fields: str) -> Decision:
         run, task = _ids(about)

@@ -1,12 +1,15 @@
 """Rules for a task while its worker has it."""
 
+from collections.abc import Sequence
+
 from factory.model.decision import Kind
-from factory.model.message import FACTORY, PERSON, Delivery
+from factory.model.message import FACTORY, PERSON, Delivery, Message
 from factory.model.settings import Role
 from factory.model.task import ENDED, Stage, Task
 from factory.model.verdict import Evidence
 from factory.policy import prompts
-from factory.policy.moves import RETRY_OR_DROP, hold, move, withdraw
+from factory.policy.answers import asked  # noqa: F401
+from factory.policy.moves import RETRY_OR_DROP, drop, hold, move, withdraw
 from factory.policy.state import Draft
 
 
@@ -23,10 +26,7 @@ def prepared(draft: Draft, key: str, role: Role, base: str, commit: str, tree: s
         earlier = [tasks[name] for name in task.plan.after] or [
             other for other in tasks.values() if other.landed and other.plan.phase != task.plan.phase
         ]
-        said = draft.messages_to(key)
-        draft.send(key, prompts.brief(draft.runs[task.run], task, earlier, check))
-        for message in said:  # what was said before it started must follow the brief
-            draft.messages[message.id] = draft.messages.pop(message.id)
+        draft.send_first(key, prompts.brief(draft.runs[task.run], task, earlier, check))
         task = draft.put(task, started=draft.now, attempts=1)
         draft.log(task, "task.started", f"{task.plan.title} ({task.plan.role}, {role.model})")
     draft.put(task, role=role, base=base, commit=commit, tree=tree, needs_latest=False)
@@ -56,6 +56,8 @@ def blocked(draft: Draft, key: str, obstacle: str) -> None:
 def unblocked(draft: Draft, key: str) -> None:
     task = draft.task(key)
     queues = task.stage in (Stage.OBSTRUCTED, Stage.QUEUED)
+    if task.stage is Stage.PENDING and not task.begun and not task.ready_made:
+        task = draft.put(task, role=None)  # its settings may have been the obstacle
     task = move(draft, task, Stage.QUEUED) if queues else draft.put(task, obstacle="")
     draft.log(task, "task.unblocked", "it can go on")
 
@@ -77,7 +79,7 @@ def setup_failed(draft: Draft, key: str, evidence: Evidence) -> None:
 def worker_restarted(draft: Draft, key: str) -> None:
     """A new pi sits idle on the old conversation, through no fault of the task's."""
     task = draft.task(key)
-    waiting = draft.messages_to(key, Delivery.QUEUED) or draft.decisions_on(task, Kind.QUESTION)
+    waiting = draft.messages_to(key, Delivery.QUEUED) or draft.questions_of(task)
     if task.stage is Stage.WORKING and not waiting:
         draft.send(key, prompts.RESTARTED)
 
@@ -106,6 +108,17 @@ def provider_failed(draft: Draft, key: str, error: str) -> None:
         draft.ask(draft.runs[task.run], Kind.PROVIDER, error, RETRY_OR_DROP)
 
 
+def fell_back(draft: Draft, key: str, role: Role, said: Sequence[Message], error: str) -> None:
+    """No conversation changes its model, so the fallback gets a new one in the same folder, told what was `said`."""
+    task = draft.task(key)
+    assert task.role
+    opening = draft.send_first(key, prompts.taken_over(task, said))
+    change = f"from {task.role.provider}/{task.role.model} to {role.provider}/{role.model}"
+    draft.log(task, "task.fell_back", f"{change}, in a new conversation. {error}")
+    task = draft.put(task, role=role, conversation=task.conversation + 1, opening=opening.id)
+    draft.put(task, turn=task.turn + 1, begun=False)
+
+
 def delivered(draft: Draft, message_id: str) -> None:
     message = draft.messages.get(message_id)
     if message is None or message.delivery is not Delivery.QUEUED:
@@ -130,26 +143,13 @@ def acted(draft: Draft, key: str, wrote: bool) -> None:
         draft.put(task, begun=True, answering=task.answering and not wrote)
 
 
-def asked(draft: Draft, key: str, question: str, text: str, options: tuple[str, ...]) -> None:
-    task = draft.task(key)
-    known = [decision.question for decision in draft.decisions_on(task)] + [m.question for m in draft.messages_to(key)]
-    if question not in known:
-        draft.ask(draft.put(task, begun=True), Kind.QUESTION, text, options, question=question)
-
-
-def answered_in_pane(draft: Draft, key: str, question: str, text: str | None) -> None:
-    for decision in draft.decisions_on(draft.task(key), Kind.QUESTION):
-        if decision.question == question:
-            draft.close(decision, "withdrawn" if text is None else text, "in the worker's pane")
-
-
 def turn_ended(draft: Draft, key: str, text: str, interrupted: bool = False) -> None:
     """Plain text counts as finishing, unless it only answered the person."""
     task = draft.task(key)
     withdraw(draft, task, "its worker stopped waiting", Kind.QUESTION)
     for message in draft.messages_to(key, Delivery.DELIVERED):
         draft.put_message(message, delivery=Delivery.CLOSED, reply=text)
-    answered, task = task.answering, draft.put(task, answering=False, begun=True, stumbles=0)
+    answered, task = task.answering, draft.put(task, answering=False, begun=True, stumbles=0, echoes=())
     if text:
         draft.log(task, "worker.said", text)
     if task.stage is not Stage.WORKING:
@@ -177,6 +177,8 @@ def committed(draft: Draft, key: str, commit: str, tree: str) -> None:
     task = draft.put(task, commit=commit, tree=tree, verified=False, setback=None, verdict=None)
     if interrupted:
         hold(draft, task, Kind.INTERRUPTED, "you interrupted its worker", options=("continue", "check", "drop"))
+    elif task.documents and commit == task.base and not task.failures:
+        drop(draft, task, "the documentation needed no change")
     else:
         draft.log(move(draft, task, Stage.VERIFYING), "task.finished", "its worker has finished")
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from factory.api.requests import Note
 from factory.api.steering import Prioritise, RecordChoice
-from factory.brakes import set_stop, stop_file
+from factory.brakes import set_cap, set_stop, stop_file
 from factory.errors import BadInput
 from factory.record.reader import Reader
 from panels.kit.actions import action
@@ -93,11 +93,9 @@ class Steering:
         self._set_stop(False, True, "The STOP on all projects is lifted.")
 
     @action("", "Brake: set the daily cap")
-    def set_cap(self) -> None:
-        from factory.settings.editing import set_typed
-
+    def ask_for_cap(self) -> None:
         panel, about = self.panel, "Once this is spent in a day, nothing new starts unless you say so."
-        change = partial(set_typed, panel.project, "project.daily_cap")
+        change = partial(set_cap, panel.project)
         prompt = Prompt("The daily cap", "Dollars, or nothing for no cap", about=about, allow_empty=True, work=change)
         panel.open(prompt, lambda typed: panel.tell("The daily cap is set." if typed else "There is no daily cap."))
 

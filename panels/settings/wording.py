@@ -27,7 +27,11 @@ _WORDS = {
     "may_see_images": Wording("See images", "Images reach the provider unchecked for secrets."),
     "allow_paths": Wording("Extra paths", "What it may reach beyond its own folder.", example="~/data"),
     "allow_hosts": Wording("Private hosts", "Hosts with no public address whose pages it may read."),
-    "fallback_models": Wording("Fallback models", "Tried when its model is unavailable.", example="provider/model"),
+    "fallback_models": Wording(
+        "Fallback models",
+        "If its provider fails, a task goes on with these, in a new conversation.",
+        example="provider/model",
+    ),
     "cheaper_models": Wording("Cheaper models", "What may be picked for an easy task.", example="provider/model"),
     "skills": Wording("Skills", "Paths of pi skills."),
     "tools": Wording("Tools", "Commands that it can call.", example='{lint = {command = "ruff check"}}'),
@@ -42,7 +46,9 @@ _WORDS = {
     "check_timeout": Wording("Check time limit", "A check that takes longer fails.", unit="seconds"),
     "silence": Wording("Silence", "A worker that is silent this long is resumed.", unit="seconds"),
     "planner": Wording("Planner", "Who writes first plans. With auto it is OMA where that works, else the CEO."),
-    "daily_cap": Wording("Daily cap", "Past this in one day, the run pauses.", unit="dollars"),
+    "daily_cap": Wording(
+        "Daily cap", "Once this is spent in a day, nothing new starts unless you say so.", unit="dollars"
+    ),
     "document_runs": Wording("Document runs", "A documenter updates the docs at the end of each run."),
 }
 

@@ -36,13 +36,19 @@ def check_invariants(world):
             assert state.decisions, "the run stalls in silence"
         if run.state is RunState.FINISHED:
             assert not [decision for decision in state.decisions.values() if decision.run == run.id]
+        assert sum(task.documents for task in tasks) <= 1, "the run is documented twice"
+        shared = [d.text for d in state.run_decisions(run.id, Kind.QUESTION) if d.text == "Which database?"]
+        assert len(shared) <= 1, "one question waits twice"
+        assert len(state.run_decisions(run.id, Kind.BUDGET)) <= bool(state.over_cap)
         waiting = unmet([task.plan for task in tasks], {task.id for task in tasks if task.settled})
+        added = any(task.reverts or task.writes for task in tasks)  # to the first phase, however far the run is
         for task, (shown, reason) in zip(tasks, statuses(tasks, False), strict=True):
             assert bool(reason) == (shown in ("blocked", "held", "failed"))
             stopped = bool({task.stage, task.aside} & {Stage.HELD, Stage.FAILED})
             assert len([d for d in state.decisions_on(task) if d.kind is not Kind.QUESTION]) == stopped
+            assert all(echo.decision in state.decisions for echo in task.echoes), "it waits for an answer in vain"
             if not world.talked:
-                assert task.started is None or task.id not in waiting, "it started before its dependencies"
+                assert task.started is None or task.id not in waiting or added, "it started before its dependencies"
                 assert len(task.landed) <= 1
         if not world.talked:
             assert sum(task.stage is Stage.WORKING for task in tasks) <= state.workers
@@ -53,10 +59,10 @@ def check_invariants(world):
 def test_whatever_happens_in_whatever_order_the_rules_hold_and_the_run_can_finish(plans, workers, seed, meddling):
     world = World(Random(seed), workers)
     for plan in plans:
-        world.start(plan)
+        world.start(plan, documented=seed % 3 == 0)
     for _ in range(120):
         moves = [world.step] * 8 * bool(world.jobs()) + [world.decide] * bool(world.state.decisions)
-        if moves := moves + [world.meddle] * meddling:
+        if moves := moves + [world.meddle] * meddling + [world.steer] * (seed % 2):
             world.random.choice(moves)()
         check_invariants(world)
     if not world.talked:

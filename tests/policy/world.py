@@ -1,15 +1,17 @@
 """A stand-in for all that the engine does, so that the policy can be played in any order with any outcome."""
 
+from contextlib import suppress
+
 import pytest
 
-from factory.errors import Conflict
-from factory.model.decision import Kind
+from factory.errors import BadInput, Conflict
+from factory.model.knowledge import ANSWERS
 from factory.model.message import Delivery
 from factory.model.run import Run
-from factory.model.settings import Role, Settings
+from factory.model.settings import ProjectSettings, Role, Settings
 from factory.model.task import Candidate, Extent, Stage
 from factory.model.verdict import Evidence, Verdict
-from factory.policy import person, planning, queue, verdicts, work
+from factory.policy import answers, chores, notes, person, planning, queue, verdicts, work
 from factory.policy.jobs import Do, wanted
 from factory.policy.schedule import advance
 from factory.policy.state import Draft, State
@@ -22,6 +24,7 @@ class World:
         self.main = ["root"]
         self.parents, self.passed, self.events = {}, set(), []
         self.talked = False
+        self.facts, self.said = {}, {}
 
     def apply(self, rule, *args):
         self.now += 1
@@ -30,16 +33,26 @@ class World:
         advance(draft)
         self.state = draft.settled()
         self.events += draft.events
+        self.facts |= {(kind, key): value for kind, key, value in draft.facts}
+        self.said |= {name: item for name, item in draft.changed.items() if name.startswith("M")}
 
-    def start(self, plan):
-        self.apply(planning.start_run, Run(goal=plan.goal, branch="main", settings=Settings()), plan)
+    def start(self, plan, documented=False):
+        settings = Settings(project=ProjectSettings(document_runs=documented))
+        self.apply(planning.start_run, Run(goal=plan.goal, branch="main", settings=settings), plan)
+
+    def cap(self, text):
+        self.apply(lambda draft: setattr(draft, "over_cap", text))
+
+    def ask(self, key, text, options=("this", "that")):
+        known = self.facts.get((ANSWERS, answers.key_of(text, options)))
+        self.apply(answers.asked, key, f"q{self.now}", text, options, known)
 
     def jobs(self):
         """Those that would move a task on. A pi that is idle or waits for an answer does not."""
 
         def is_idle(job):
             task = self.state.task(job.subject)
-            asking = self.state.decisions_on(task, Kind.QUESTION)
+            asking = self.state.questions_of(task)
             return job.do is Do.ATTEND and (task.stage is not Stage.WORKING or bool(asking))
 
         return [job for job in wanted(self.state) if not is_idle(job)]
@@ -74,6 +87,29 @@ class World:
         else:
             self.apply(getattr(planning, action), task.run)
 
+    def steer(self):
+        task, other = self.random.choices(list(self.state.all_tasks()), k=2)
+        action = self.random.choice(["revert", "record", "prioritise", "note", "note", "cap", "forget", "pane"])
+        if action == "revert" and task.stage is Stage.MERGED:
+            with suppress(Conflict):
+                self.apply(chores.revert, task.key, "", [])
+        elif action == "record":
+            self.apply(chores.record_choice, task.run, "A choice", "a.md", "Its text")
+        elif action == "prioritise":
+            with suppress(Conflict):
+                self.apply(person.prioritise, task.key, self.random.randint(-1, 1))
+        elif action == "note":
+            before = [one.stage for one in self.state.all_tasks()], dict(self.state.messages)
+            with suppress(BadInput):
+                self.apply(notes.leave, task.key, self.random.choice([other.id, "ceo"]), "A note")
+            assert before == ([one.stage for one in self.state.all_tasks()], self.state.messages), "a note woke someone"
+        elif action == "cap":
+            self.cap(self.random.choice(["", "Reached today", "Reached tomorrow"]))
+        elif action == "forget":
+            self.facts.clear()
+        elif action == "pane" and (asked := [*task.echoes, *self.state.decisions_on(task)]):
+            self.apply(answers.answered_in_pane, task.key, asked[0].question, self.random.choice(["this", None]))
+
     def lucky(self):
         return self.random.random() < self.luck
 
@@ -91,6 +127,8 @@ class World:
 
     def attend(self, task):
         queued = self.state.messages_to(task.key, Delivery.QUEUED)
+        if task.ready_made:
+            return self.apply(chores.hand_to_worker, task.key, "check")
         if not (task.base and task.role) or task.needs_latest:
             if not self.lucky():
                 return self.apply(work.blocked, task.key, "no folder")
@@ -99,6 +137,10 @@ class World:
             return self.apply(work.prepared, task.key, Role(), base, commit, commit, "check")
         if queued:
             return self.apply(work.delivered, queued[0].id)
+        if task.unread:
+            return self.apply(notes.read, task.unread)
+        if not self.lucky() and self.random.random() < 0.4:
+            return self.ask(task.key, self.random.choice(["Which?", "Which database?", "Which database?"]))
         if self.lucky():
             self.apply(work.acted, task.key, True)
             return self.apply(work.turn_ended, task.key, "done")
@@ -106,7 +148,9 @@ class World:
             [
                 (work.turn_ended, "an answer"),
                 (work.turn_ended, "", True),
-                (work.asked, f"q{self.now}", "Which?", ("this", "that")),
+                (work.fell_back, Role(), [m for m in self.said.values() if m.to == task.key][:1], "down")
+                if not task.aside
+                else (work.provider_failed, "down"),
                 (work.stumbled, "crashed"),
                 (work.provider_failed, "down"),
             ]
@@ -114,8 +158,13 @@ class World:
         return self.apply(rule, task.key, *arguments)
 
     def commit(self, task):
+        if task.started is None:
+            commit = self.commit_on(self.main[-1]) if self.lucky() else self.main[-1]
+            return self.apply(
+                chores.made, task.key, Role(), self.main[-1], commit, commit, ("file",) * (not self.lucky())
+            )
         commit = self.commit_on(task.base) if self.lucky() else task.commit
-        self.apply(work.committed, task.key, commit, commit)
+        return self.apply(work.committed, task.key, commit, commit)
 
     def verify(self, task):
         gates = Evidence(kind="gates", verdict=Verdict.PASS, doubts=() if self.lucky() else ("a doubt",))

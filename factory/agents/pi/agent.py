@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 
 import msgspec
 
-from factory.agents.pi.events import Busy, Event, Exited, Settled
+from factory.agents.pi.events import Busy, Event, Exited, Settled, Typed
 from factory.agents.pi.places import Places
 
 LONGEST_LINE = 32 * 2**20
@@ -46,9 +46,9 @@ class Agent:
         self._listener: asyncio.Task[None] | None = None
         self.greeted = asyncio.Event()
 
-    def send(self, message_id: str, text: str) -> None:
-        """Steers the run, or starts one. An id that this pi has had before is ignored."""
-        self._write(type="send", id=message_id, text=text)
+    def send(self, message_id: str, text: str, quiet: bool = False) -> None:
+        """Steers the run, or starts one unless it is `quiet`. An id that this pi has had before is ignored."""
+        self._write(type="send", id=message_id, text=text, quiet=quiet)
 
     def answer(self, question: str, text: str) -> None:
         """Ignored if the question was answered in the pane first."""
@@ -134,8 +134,8 @@ class Agent:
                 log.warning("Skipped a line from pi that is malformed or longer than %d bytes", LONGEST_LINE)
 
     async def _deliver(self, event: Event) -> None:
-        if isinstance(event, Busy | Settled):
-            self.busy = isinstance(event, Busy)
+        if isinstance(event, Busy | Typed | Settled):  # what is typed starts a run, a moment later
+            self.busy = not isinstance(event, Settled)
         while True:
             if self._muted:  # from inside `on_event`: let the cancellation land before the next line in hand
                 await asyncio.sleep(0)

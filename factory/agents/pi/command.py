@@ -78,6 +78,7 @@ def _write_setup(project: paths.Project, spec: AgentSpec, places: Places) -> Pat
     prompt = places.given / "prompt.md"
     paths.write_atomically(prompt, spec.prompt, 0o600)
     tools = [*spec.builtin_tools, *(tool.name for tool in spec.tools), *(["ask_user_question"] if spec.may_ask else [])]
+    tools += ["mcp__*", "list_mcp_*", "read_mcp_resource"] if spec.mcp else []
     arguments = [*FLAGS, "--session", str(spec.conversation), "--append-system-prompt", str(prompt)]
     arguments += ["--provider", spec.route.provider, "--model", spec.route.model]
     arguments += ["--tools", ",".join(tools)] if tools else ["--no-tools"]
@@ -95,6 +96,8 @@ def _write_setup(project: paths.Project, spec: AgentSpec, places: Places) -> Pat
         "thinking": spec.thinking,
         "may_ask": spec.may_ask,
         "tools": spec.tools,
+        "context_files": spec.context_files,
+        "mcp": spec.mcp,
         "protected": spec.protected,
         "protected_reason": spec.protected_reason,
     }

@@ -59,6 +59,12 @@ class Called(_Event, frozen=True):
     arguments: dict[str, Any]
 
 
+class Lacks(_Event, frozen=True):
+    """The agent begins without any tool of this MCP server."""
+
+    server: str
+
+
 class Settled(_Event, frozen=True):
     outcome: Literal["finished", "interrupted", "error"]
     text: str = ""  # the last thing the assistant said in this run
@@ -71,4 +77,4 @@ class Exited(_Event, frozen=True):
     lost_tmux: bool = False
 
 
-Event = Busy | Delivered | Typed | Doing | Used | Asked | Answered | Called | Settled | Exited
+Event = Busy | Delivered | Typed | Doing | Used | Asked | Answered | Called | Lacks | Settled | Exited

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from factory.launcher.launch import Reach
 from factory.model.agent import ModelRoute, Tool
+from factory.model.settings import McpServer
 
 
 class AgentSpec(Struct, frozen=True, kw_only=True):
@@ -22,3 +23,5 @@ class AgentSpec(Struct, frozen=True, kw_only=True):
     protected_reason: str = "Your role may not change this file."
     thinking: str = ""
     skills: tuple[Path, ...] = ()
+    context_files: tuple[str, ...] = ()  # in its folder, given to it besides AGENTS.md
+    mcp: dict[str, McpServer] = {}  # started by pi, so within its reach

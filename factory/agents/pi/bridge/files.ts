@@ -1,5 +1,5 @@
 /** Which files the agent is told about, and which its write and edit tools may touch. */
-import { lstatSync, readlinkSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -8,6 +8,7 @@ import type { Pi, Setup } from "./setup.ts";
 
 const PLACEHOLDER = /\[REDACTED:[^\s:\]]+:[0-9a-f]{8}\]/;
 const MOST_LINKS = 40;
+const MOST_CONTEXT_BYTES = 50_000;
 
 /** The path as pi's tools read it. */
 function expand(path: string, folder: string): string {
@@ -54,6 +55,14 @@ function compile(pattern: string): RegExp {
   return pattern.startsWith("(?i)") ? new RegExp(pattern.slice(4), "i") : new RegExp(pattern);
 }
 
+/** It goes with every request, so a long one is only pointed to. */
+function readContextFile(path: string): { path: string; content: string }[] {
+  const found = statSync(path);
+  if (!found.isFile()) return [];
+  if (found.size > MOST_CONTEXT_BYTES) return [{ path, content: "This file is long. Read what you need of it." }];
+  return [{ path, content: new TextDecoder().decode(readFileSync(path)) }];
+}
+
 export function guardFiles(pi: ExtensionAPI, library: Pi, setup: Setup): void {
   const folder = realpathSync.native(process.cwd());
   setup.protected.forEach(compile); // a bad pattern stops the start, not the first edit
@@ -68,8 +77,11 @@ export function guardFiles(pi: ExtensionAPI, library: Pi, setup: Setup): void {
   pi.on("before_agent_start", ({ systemPromptOptions }) => {
     // In place of a guide to pi's own manual, which would be a quarter of the first request.
     systemPromptOptions.sections.docs = "The project's own documents are in its folder.";
-    systemPromptOptions.contextFiles = library
-      .loadProjectContextFiles({ cwd: folder, agentDir: folder })
-      .filter((file) => !isOutside(relative(folder, followLinks(file.path))));
+    const isOwn = (path: string) => !isOutside(relative(folder, followLinks(path)));
+    const usual = library.loadProjectContextFiles({ cwd: folder, agentDir: folder }).filter(({ path }) => isOwn(path));
+    const named = setup.context_files
+      .map((name) => join(folder, name))
+      .filter((path) => existsSync(path) && isOwn(path) && !usual.some((file) => file.path === path));
+    systemPromptOptions.contextFiles = [...usual, ...named.flatMap(readContextFile)];
   });
 }

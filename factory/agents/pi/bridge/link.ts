@@ -7,7 +7,7 @@ export type Event = { type: string } & Record<string, unknown>;
 
 interface Commands {
   ack: { number: number };
-  send: { id: string; text: string };
+  send: { id: string; text: string; quiet: boolean };
   reply: { id: string; text: string; error: boolean };
   interrupt: object;
   quit: object;

@@ -25,7 +25,7 @@ export class Messages {
   private readonly link: Link;
   private readonly conversation: string;
   private readonly known = new Set<string>();
-  private undelivered: { id: string; text: string; handedOver: boolean }[] = [];
+  private undelivered: { id: string; text: string; quiet: boolean; handedOver: boolean }[] = [];
   private session: { pi: ExtensionAPI; ctx: ExtensionContext } | undefined;
   private running = false;
   private abortAtStart = false;
@@ -36,15 +36,15 @@ export class Messages {
   constructor(link: Link, conversation: string) {
     this.link = link;
     this.conversation = conversation;
-    link.handlers.send = ({ id, text }) => {
+    link.handlers.send = ({ id, text, quiet }) => {
       if (this.known.has(id)) return;
       this.known.add(id);
-      this.undelivered.push({ id, text, handedOver: false });
+      this.undelivered.push({ id, text, quiet, handedOver: false });
       if (this.running) this.showWaiting();
       else this.startRun();
     };
     link.handlers.interrupt = () => {
-      this.abortAtStart = !this.running && this.undelivered.length > 0;
+      this.abortAtStart = !this.running && !!this.nextToStart();
       this.session?.ctx.abort();
     };
     link.handlers.quit = () => {
@@ -55,7 +55,7 @@ export class Messages {
   }
 
   state(): object {
-    return { busy: this.running || this.undelivered.length > 0, last_settled: this.lastSettled };
+    return { busy: this.running || !!this.nextToStart(), last_settled: this.lastSettled };
   }
 
   attach(pi: ExtensionAPI): void {
@@ -88,8 +88,13 @@ export class Messages {
     this.session!.pi.sendUserMessage(message.text, { deliverAs: "steer", expandPromptTemplates: false });
   }
 
+  /** A quiet message waits for a run that something else starts. */
+  private nextToStart(): Messages["undelivered"][number] | undefined {
+    return this.undelivered.find((message) => !message.quiet);
+  }
+
   private startRun(): void {
-    const [first] = this.undelivered;
+    const first = this.nextToStart();
     if (!first || first.handedOver || this.running) return;
     if (this.session?.ctx.isIdle()) this.handOver(first);
     else setTimeout(() => this.startRun(), RETRY_MS); // the person is compacting or reloading

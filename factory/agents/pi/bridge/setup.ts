@@ -27,6 +27,8 @@ export interface Setup {
   thinking: string;
   may_ask: boolean;
   tools: Tool[];
+  context_files: string[];
+  mcp: Record<string, { command: string; args: string[] }>;
   protected: string[];
   protected_reason: string;
 }

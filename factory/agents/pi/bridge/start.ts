@@ -8,6 +8,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { guardFiles } from "./files.ts";
 import { Link } from "./link.ts";
+import { connectServers } from "./mcp.ts";
 import { Messages } from "./messages.ts";
 import { describeProvider, warmUp } from "./model.ts";
 import { holdPane } from "./pane.ts";
@@ -58,6 +59,7 @@ async function run(setup: Setup): Promise<void> {
           });
         },
       },
+      ...connectServers(library, link, setup),
     ],
   });
 }

@@ -67,7 +67,9 @@ export function registerTools(pi: ExtensionAPI, link: Link, setup: Setup): void 
     pi.registerTool({
       name: "ask_user_question",
       label: "Question",
-      description: "Ask the person what only they can decide, and wait for the answer. Offer options if you can.",
+      description:
+        "Ask the person what only they can decide, and wait for the answer. Offer options if you can. " +
+        "Make the question stand alone: its answer is kept for other tasks.",
       parameters: QUESTION as Schema,
       executionMode: "sequential", // the pane shows one dialog at a time
       execute: async (_, input, signal, __, ctx) => result(await ask(link, ctx, input as Question, signal)),
