@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from factory.api.notices import SLOTS
 from factory.errors import Conflict, FactoryError
+from factory.model.decision import Kind
 from factory.model.task import ENDED, Stage
 from factory.policy.schedule import ready
 
@@ -19,7 +20,18 @@ class Slots:
     def __init__(self, engine: "Engine") -> None:
         self._engine = engine
         self._shown: list[str | None] = [None] * SLOTS
-        self.watched: list[str] = []  # chosen by the person, oldest first; these stay open even when finished
+        self._chosen: list[str] = []  # by the person, oldest first
+
+    @property
+    def watched(self) -> list[str]:
+        """These stay open though not at work: the chosen, and any interrupted on a screen, to be told what next."""
+        decisions = self._engine.state.decisions.values() if self._has_screen else ()
+        stopped = {f"{decision.run}/{decision.task}" for decision in decisions if decision.kind is Kind.INTERRUPTED}
+        return [key for key in self._shown if key and key in stopped and key not in self._chosen] + self._chosen
+
+    @property
+    def _has_screen(self) -> bool:
+        return any(watcher.screen for watcher in self._engine.feed.watchers)
 
     def watch(self, key: str, slot: int | None) -> int:
         if self._engine.state.task(key).started is None:
@@ -29,22 +41,26 @@ class Slots:
         else:
             index = slot - 1 if slot else min(range(SLOTS), key=self._claim_on)
         self._shown = [key if n == index else None if other == key else other for n, other in enumerate(self._shown)]
-        self.watched = [other for other in self.watched if other in self._shown and other != key] + [key]
+        self._chosen = [other for other in self._chosen if other in self._shown and other != key] + [key]
         self._engine.reconcile()
         return index + 1
 
     def unwatch(self, key: str) -> None:
-        if key in self.watched:
-            self.watched.remove(key)
-            self._engine.reconcile()
+        if key in self._chosen:
+            self._chosen.remove(key)
+        elif key in self.watched:
+            self._shown[self._shown.index(key)] = None
+        else:
+            return
+        self._engine.reconcile()
 
     async def keep_filled(self) -> None:
         engine = self._engine
         while True:
-            seen, watched = engine.state, list(self.watched)
+            seen, watched = engine.state, self.watched
             self._assign()
             engine.feed.show(slots=tuple(self._shown))
-            if any(watcher.screen for watcher in engine.feed.watchers):
+            if self._has_screen:
                 free_text = self._free_text()
                 for number, key in enumerate(self._shown, 1):
                     with suppress(FactoryError, OSError):  # workers go on just as well unseen

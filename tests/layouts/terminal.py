@@ -160,7 +160,7 @@ class Terminal:
         self.wait(is_settled, f"the {page.name} page")
 
     def switch_page(self, project, page):
-        """By the multiplexer's key. TUIOS undoes one that crosses a change to a pane, so it is pressed until it holds."""
+        """By the multiplexer's key. TUIOS undoes one that crosses a change to a pane, so it may be pressed again."""
         page, pressed = find_page(page), 0.0
 
         def shows():
