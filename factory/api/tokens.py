@@ -44,7 +44,10 @@ class Token(NamedTuple):
 
 API_TOKEN = Token("FACTORY_API_TOKEN", "api-token")
 WEBHOOK_SECRET = Token("FACTORY_WEBHOOK_SECRET", "webhook-secret")
+WEB_PASSWORD = Token("", "web-password")  # from no variable: tuios-web reads the file
 
 
 def known_tokens() -> list[str]:
-    return [value for token in (API_TOKEN, WEBHOOK_SECRET) for value in (token.given, token.stored) if value]
+    return [
+        value for token in (API_TOKEN, WEBHOOK_SECRET, WEB_PASSWORD) for value in (token.given, token.stored) if value
+    ]
