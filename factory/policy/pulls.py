@@ -7,10 +7,11 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from factory.model.decision import Kind
+from factory.model.message import PERSON
 from factory.model.pull import PULL, UNFINISHED, TaskPull
 from factory.model.task import ENDED, Stage, Task
 from factory.model.verdict import Verdict
-from factory.policy import person, queue
+from factory.policy import queue
 from factory.policy.moves import APPROVE_OR_REJECT, hold, withdraw
 from factory.policy.state import Draft
 
@@ -76,9 +77,14 @@ def finished(draft: Draft, task: Task, pull: TaskPull) -> None:
 
 
 def commented(draft: Draft, key: str, pull: TaskPull, texts: Sequence[str]) -> None:
-    """Stored with the message, so that no remark is passed on twice. The task does not merge until it is read."""
+    """Stored with the message, so that no remark is passed on twice. The task does not merge until it is read.
+
+    It never answers the worker's open question, which its author has not seen.
+    """
     noted(draft, key, pull)
-    person.say(draft, draft.put(draft.task(key), candidate=None).key, "\n\n".join(texts))
+    if (task := draft.task(key)).stage not in ENDED:
+        message = draft.send(key, "\n\n".join(texts), PERSON)
+        draft.log(draft.put(task, candidate=None), "message.queued", f"{message.id} from the forge: {message.text}")
 
 
 def closed_by_hand(draft: Draft, key: str, pull: TaskPull) -> None:

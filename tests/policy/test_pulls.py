@@ -2,6 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from factory.integrations.gitea import wording
+from factory.model.decision import Kind
 from factory.model.plan import PlannedTask
 from factory.model.pull import TaskPull
 from factory.model.run import Run
@@ -47,6 +48,21 @@ def test_a_comment_takes_a_task_that_is_about_to_merge_back_to_its_worker():
     pulls.commented(draft, TASK.key, PULL, ["Wait."])
     advance(draft)
     assert (draft.task(TASK.key).stage, [m.text for m in draft.messages.values()]) == (Stage.WORKING, ["Wait."])
+
+
+def test_a_comment_does_not_answer_a_question_that_the_worker_put_to_the_person():
+    draft = draft_with(stage=Stage.WORKING)
+    draft.ask(draft.task(TASK.key), Kind.QUESTION, "Delete the old table?", ("yes", "no"))
+    pulls.commented(draft, TASK.key, PULL, ["Yes, this looks right."])
+    assert [decision.text for decision in draft.decisions.values()] == ["Delete the old table?"]
+    assert [(m.text, m.answer) for m in draft.messages.values()] == [("Yes, this looks right.", "")]
+
+
+def test_a_comment_read_as_its_task_is_dropped_starts_no_worker():
+    draft = draft_with(stage=Stage.DROPPED)
+    pulls.commented(draft, TASK.key, PULL, ["Wait."])
+    advance(draft)
+    assert draft.task(TASK.key).stage is Stage.DROPPED
 
 
 def test_nothing_but_a_merge_shows_a_success():
