@@ -61,7 +61,8 @@ def admit(project: Project) -> None:
 
 
 def _holds_anything(project: Project) -> bool:
-    return os.path.lexists(project.settings_file) or os.path.lexists(project.database)
+    """A backup counts, as the engine would restore a missing record from it."""
+    return any(map(os.path.lexists, (project.settings_file, project.database, project.folder / "backups")))
 
 
 def _refuse_links(project: Project) -> None:

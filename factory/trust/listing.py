@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 
 from factory.errors import FactoryError
+from factory.integrations.callbacks import OUTBOX, Callback
 from factory.model.run import Run, RunState
 from factory.model.settings import Role
 from factory.model.task import ENDED
 from factory.record.reader import Reader
+from factory.routines.routine import ROUTINES, TEXTS, Routine
 from factory.settings.project import load_settings
 
 
 def list_powers(record: Reader) -> list[str]:
     """One line each. A command is quoted, so that no line break or control code in it can hide a part."""
-    return list(dict.fromkeys([*_in_settings(record), *_in_runs(record)])) or ["Its settings name no command."]
+    powers = [*_in_settings(record), *_in_runs(record), *_in_routines(record)]
+    return list(dict.fromkeys(powers)) or ["Its settings name no command."]
 
 
 def _in_settings(record: Reader) -> Iterator[str]:
@@ -37,8 +40,17 @@ def _in_runs(record: Reader) -> Iterator[str]:
             yield from _quote(run.id, uses)
             for planned in (*(task.plan for task in tasks), *(run.proposal.tasks if run.proposal else ())):
                 yield from _quote(f"{run.id}/{planned.id}", {"checks with": planned.check})
+        elif record.fact(OUTBOX, run.id, Callback):
+            yield from _quote(run.id, {"has yet to report to": run.callback_url})
         for task in record.tasks(run.id):  # talking to a finished task brings back the role it had
             yield from _in_role(task.plan.role, task.role) if task.role else ()
+
+
+def _in_routines(record: Reader) -> Iterator[str]:
+    for name, routine in record.facts(ROUTINES, Routine).items():
+        when = f"at {routine.cron!r}" + ", once it is resumed," * routine.paused
+        unasked = ", with no approval" * routine.approve
+        yield f"The routine {name!r} runs {when} the {routine.kind} {record.fact(TEXTS, name, str)!r}{unasked}"
 
 
 def _in_role(name: str, role: Role) -> Iterator[str]:

@@ -5,9 +5,10 @@ import pytest
 
 from factory import paths
 from factory.errors import BadInput, Conflict
+from factory.record import backup
 from factory.settings.project import change_settings
 from factory.trust.acceptance import accept, admit, is_accepted
-from tests.stories.harness import Gate, write
+from tests.stories.harness import KEY, Gate, write
 
 
 def git(root, *words):
@@ -45,6 +46,24 @@ def test_an_unfinished_run_from_elsewhere_waits_to_be_accepted(factory):
     assert factory.json("inbox") == []
     assert factory.json("resume")["state"] == "finished"
     assert not list(factory.root.glob("*-ran"))
+
+
+def test_a_clone_that_brings_only_a_backup_is_asked_about_and_shows_its_routines(factory, tmp_path, monkeypatch):
+    monkeypatch.setenv("SCRIPTED_KEY", KEY)
+    plan = {"name": "nightly", "cron": "0 3 * * *", "plan": "### T1: Tidy\ncheck: make tidy\n"}
+    factory.client.post("/routines", plan)
+    factory.cli("stop")
+    assert backup.back_up(factory.project, "daily")
+    factory.git("add", "-f", ".factory/backups")
+    factory.git("commit", "-qm", "Share a backup")
+    git(tmp_path, "clone", "-q", factory.root, "clone")
+    factory.point_at(paths.Project(tmp_path / "clone"))
+
+    factory.client.post("/engine/refresh")
+
+    (decision, *_) = factory.json("inbox")
+    assert decision["kind"] == "trust"
+    assert all(words in decision["detail"] for words in ("nightly", "0 3 * * *", "check: make tidy"))
 
 
 def test_edits_and_moves_need_no_asking_but_a_copy_does(own, tmp_path):
