@@ -56,3 +56,4 @@ class AddRoutine(Request, frozen=True, kw_only=True):
     plan: PlanText | None = None  # a written plan, in place of a goal
     source: Name = "plan"
     approve: bool = False  # the CEO's plans need no approval
+    digest: bool = False  # send the digest as an alert, in place of a run

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
 from typing import Any
 
 from msgspec.structs import replace
@@ -17,6 +18,7 @@ from factory.policy.state import Draft
 from factory.record import originals
 from factory.routines.routine import MOST_ROUTINES, ROUTINES, TEXTS, Kind, Routine, find_routine, read_name
 from factory.routines.timetable import next_time, read_cron, read_zone
+from factory.settings.config import load_config
 
 Start = Callable[[Draft], str | None]  # stored with the firing; gives the run, if it starts one
 _changing = asyncio.Lock()
@@ -32,9 +34,18 @@ async def _prepare_run(engine: Engine, routine: Routine) -> Start:
     return lambda draft: planning.start_run(draft, run, plan)
 
 
+async def _prepare_digest(engine: Engine, routine: Routine) -> Start:
+    """The alerts service makes the digest when it meets the event, which says only where the digest begins."""
+    if not load_config().alerts.urls:
+        raise BadInput("There is no alert service to send a digest to. See `factory alerts --help`.")
+    since = datetime.fromtimestamp(routine.fired or time.time() - 86400, UTC)
+    return lambda draft: draft.log(None, "digest.due", f"since {since.isoformat()}")
+
+
 PREPARERS: dict[Kind, Callable[[Engine, Routine], Awaitable[Start]]] = {
     Kind.GOAL: _prepare_run,
     Kind.PLAN: _prepare_run,
+    Kind.DIGEST: _prepare_digest,
 }
 
 
@@ -42,17 +53,27 @@ async def add(engine: Engine, request: AddRoutine) -> str:
     """All that could stop its first run is tried now, while somebody is there to hear of it."""
     name, cron = read_name(request.name), read_cron(request.cron)
     zone = await asyncio.to_thread(read_zone, request.zone)
-    run, plan = await starting.prepare(engine, StartRun(goal=request.goal, plan=request.plan, source=request.source))
+    if not request.digest:
+        run, plan = await starting.prepare(
+            engine, StartRun(goal=request.goal, plan=request.plan, source=request.source)
+        )
+        kind, goal = Kind.PLAN if plan else Kind.GOAL, run.goal
+    elif request.goal or request.plan:
+        raise BadInput("A digest routine takes no goal or plan.")
+    else:
+        kind, goal = Kind.DIGEST, "Send the digest as an alert"
     routine = Routine(
         id=name,
-        kind=Kind.PLAN if plan else Kind.GOAL,
-        summary=" ".join(engine.redactor.text(run.goal).split())[:200],
+        kind=kind,
+        summary=" ".join(engine.redactor.text(goal).split())[:200],
         approve=request.approve,
         cron=cron,
         zone=zone,
         due=next_time(cron, zone, time.time()),
     )
-    text = request.plan or run.goal
+    if request.digest:
+        await _prepare_digest(engine, routine)
+    text = request.plan or goal
     if (redacted := await asyncio.to_thread(engine.redactor.text, text)) != text:
         originals.keep(redacted, text)  # a task's check may hold a password, and must run as it was written
 
@@ -109,7 +130,7 @@ async def fire_if_due(engine: Engine, name: str) -> None:
             return
         why = "on time" if now - routine.due < 120 else "catching up"
         routine = replace(routine, due=next_time(routine.cron, routine.zone, now))
-        if reason := _overlap(engine, routine) or engine.state.brake:
+        if reason := _overlap(engine, routine) or (routine.kind is not Kind.DIGEST and engine.state.brake):
             engine.apply(_missed, routine, "skipped", reason)
             return
         try:

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from factory.integrations.todo import Offer, make_offer, read_text
+from factory.integrations.todo import UNSEEN, Offer, make_offer, read_text
 from factory.paths import Project, write_atomically
 
 SOURCE = "inbox.md"
@@ -83,7 +83,7 @@ def fold(first: Offer, again: Offer) -> Offer:
 def _classify(text: str) -> Iterator[_Line]:
     closing = ""  # what ends the code block, comment or front matter that we are in
     for number, raw in enumerate(_LINE.findall(text)):
-        line = raw.rstrip().replace("\u00a0", " ").expandtabs(4)
+        line = UNSEEN.sub("", raw).rstrip().replace("\u00a0", " ").expandtabs(4)
         depth = len(line) - len(line.lstrip())
         if not line:
             yield _Line("blank", 0, "", raw)

@@ -23,7 +23,7 @@ from factory.views.outcome import Outcome, TaskLine
 MOST_BYTES = 10_000_000
 _LONGEST_TITLE = 200
 _LEAD = re.compile(r"(?P<tick>[xX] (?=\d{4}-)|x )?(?:\((?P<priority>[A-Za-z])\) )?(?:\d{4}-\d\d-\d\d ){0,2}")
-_UNSEEN = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|\ufeff")  # what a paste or `cat` brings along
+UNSEEN = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|\ufeff")  # what a paste or `cat` brings along
 _OUR_TAG = re.compile(r"id:R\d+/\S+|state:[a-z]+|sum:[0-9a-f]{6}")
 
 
@@ -40,7 +40,7 @@ class Offer(Struct, frozen=True, kw_only=True):
 
 def make_offer(title: str, details: str, source: str) -> Offer:
     """Titles that differ only in letter case, spacing or a closing stop have the same id."""
-    title = " ".join(unicodedata.normalize("NFC", _UNSEEN.sub("", title)).split())
+    title = " ".join(unicodedata.normalize("NFC", UNSEEN.sub("", title)).split())
     return Offer(id=_checksum(title.casefold().rstrip(".!"), 10), text=title, details=details, source=source)
 
 
@@ -131,7 +131,7 @@ def rewrite(path: Path, ours: Sequence[str], settled: Container[str] = ()) -> No
 
 def _line(outcome: Outcome, task: TaskLine) -> str:
     # Tuxedo acts on words such as due:, rec: and note:, and a title must set off none of that.
-    title = _UNSEEN.sub("", task.title[:_LONGEST_TITLE])
+    title = UNSEEN.sub("", task.title[:_LONGEST_TITLE])
     title = "".join(character if character.isprintable() else " " for character in title)
     title = re.sub(r"(?<!\S)(?=[+@]\S)", "'", re.sub(r":(?=\S)", ": ", title))
     tags = [f"+{_tag(task.phase)}" if task.phase else "", f"@{_tag(task.role)}", f"state:{task.state}"]
@@ -146,7 +146,7 @@ def _line(outcome: Outcome, task: TaskLine) -> str:
 
 
 def _parts(line: str) -> tuple[re.Match[str], str]:
-    line = " ".join(unicodedata.normalize("NFC", _UNSEEN.sub("", line)).split())
+    line = " ".join(unicodedata.normalize("NFC", UNSEEN.sub("", line)).split())
     lead = _LEAD.match(line)
     assert lead  # all of it is optional
     return lead, line[lead.end() :]

@@ -25,7 +25,7 @@ TIER_BITS = 40
 _LONGEST, _LONGEST_OUTPUT, _BATCH = 100_000, 2000, 200
 # Only these are indexed, so that nothing meant for the person alone can reach an agent's search.
 _SAID = ("message.queued", "message.typed", "ceo.said", "worker.said")
-_NOTES = ("note.", "task.dropped", "task.blocked", "plan.requested", "plan.adjusted")
+_NOTES = ("note.left", "task.dropped", "task.blocked", "plan.requested", "plan.adjusted")
 _TABLES = """
     PRAGMA journal_mode = WAL;
     BEGIN IMMEDIATE;
@@ -136,7 +136,7 @@ class Index:
         return len(events)
 
     def _take_event(self, event: Event) -> None:
-        if event.kind in _SAID or event.kind.startswith(_NOTES):
+        if event.kind in _SAID or event.kind in _NOTES:
             self.add("message" if event.kind in _SAID else "note", event.run, event.task, event.at, event.text)
         elif event.kind in ("decision.opened", "decision.closed"):
             number = event.text.partition(" ")[0].removeprefix("D")

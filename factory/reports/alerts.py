@@ -8,7 +8,9 @@ from factory.model.decision import Kind
 from factory.model.event import Event
 from factory.model.run import RunState
 from factory.record.reader import Reader
+from factory.reports.digest import as_lines
 from factory.views.costs import money
+from factory.views.digest import digest
 from factory.views.outcome import outcome
 
 # Each problem that is no decision, and what is needed. A task that fails or is held is a decision.
@@ -21,9 +23,10 @@ PROBLEMS = {
     "record.restored": "The inbox says what was recovered.",
     "routine.failed": "Mend that. It tries again at its next time, or with: factory routine run-now NAME",
 }
-KINDS = frozenset({"decision.opened", "budget.passed", "run.finished", *PROBLEMS})
+KINDS = frozenset({"decision.opened", "budget.passed", "run.finished", "digest.due", *PROBLEMS})
 _LISTED = 10
-_ORDER = ("decision", "problem", "budget", "finished")
+_DIGESTED = 4  # lines of each part of a digest
+_ORDER = ("decision", "problem", "budget", "finished", "digest")
 
 
 class _Item(NamedTuple):
@@ -52,12 +55,12 @@ def news(record: Reader, after: int, until: int, redact: Callable[[str], str]) -
     return Alert(
         f"{record.project.name}: {_title(items)}",
         "\n\n".join(texts),
-        "failure" if "problem" in sorts else "success" if sorts == {"finished"} else "warning",
+        "failure" if "problem" in sorts else "success" if sorts <= {"finished", "digest"} else "warning",
     )
 
 
 def _title(items: list[_Item]) -> str:
-    several = {"decision": "decisions need you", "problem": "problems", "budget": "budgets passed"}
+    several = {"decision": "decisions need you", "problem": "problems", "budget": "budgets passed", "digest": "digests"}
     parts = []
     for sort in _ORDER:
         if own := [item for item in items if item.sort == sort]:
@@ -86,6 +89,9 @@ def _items(record: Reader, event: Event, line: Callable[..., str]) -> Iterator[_
             spent = money(result.cost, result.unpriced)
             text = f"{about} finished: {line(result.goal)}\n{merged} of {len(result.tasks)} merged{dropped}. "
             yield _Item("finished", f"{about} finished", f"{text}Cost: {spent}. Nothing is needed.")
+    elif event.kind == "digest.due":
+        found = digest(record, event.text.removeprefix("since "))
+        yield _Item("digest", "digest", "\n".join(line(text, 140) for text in as_lines(found, _DIGESTED)))
     elif event.kind == "task.blocked":
         if obstacle := record.task(about).obstacle:
             yield _Item("problem", "a task is blocked", f"{about} is blocked: {line(obstacle)}\n{PROBLEMS[event.kind]}")

@@ -14,7 +14,7 @@ def notes(record: Reader, run: str) -> str:
     where = f"run = ? AND +kind IN ({', '.join('?' * len(kinds))}) ORDER BY id DESC LIMIT {_MOST}"
     problems = [f"- {when(one.at)} {inline(told(one).text[:_LONGEST])}" for one in record.events(where, run, *kinds)]
     answered = record.bodies(Decision, "SELECT body FROM decisions WHERE run = ? AND NOT open ORDER BY number", run)
-    left = record.events(f"run = ? AND +kind GLOB 'note.*' ORDER BY id LIMIT {_MOST}", run)
+    left = record.events(f"run = ? AND +kind = 'note.left' ORDER BY id LIMIT {_MOST}", run)
     sections = {
         "Problems met": problems[::-1],
         "Decisions and answers": [line for decision in answered for line in _answered(decision)],

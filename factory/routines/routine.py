@@ -19,6 +19,7 @@ class Kind(StrEnum):
 
     GOAL = "goal"
     PLAN = "plan"
+    DIGEST = "digest"
 
 
 class Routine(Struct, frozen=True, kw_only=True):

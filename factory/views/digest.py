@@ -19,7 +19,8 @@ from factory.views.outcome import inbox
 LISTED = 50
 DONE = ("task.merged", "task.dropped", "run.finished")
 PROBLEMS = (
-    *("task.returned", "task.failed", "task.blocked", "task.resumed", "task.unopened", "run.abandoned"),
+    *("task.returned", "task.failed", "task.blocked", "task.resumed", "task.unopened", "task.reverted"),
+    "run.abandoned",
     *("budget.passed", "callback.failed", "issue.left_open", "record.restored", "routine.failed", "x1.failed"),
 )
 _UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
@@ -56,7 +57,8 @@ def digest_since(record: Reader, since: float, flagged: list[Flag] | None = None
     first = _first_event(record, since)
 
     def count(*kinds: str, what: str = "*") -> int:
-        return int(record.rows(f"SELECT count({what}) FROM events WHERE {_among(kinds)}", *kinds, first)[0][0])
+        query = f"SELECT count({what}) FROM events WHERE kind = ? AND id >= ?"
+        return sum(record.rows(query, kind, first)[0][0] for kind in kinds)
 
     def latest(*kinds: str) -> list[Event]:
         where = "kind = ? AND id >= ? ORDER BY id DESC LIMIT ?"
@@ -98,10 +100,6 @@ def read_since(record: Reader, typed: str) -> float:
     raise BadInput(
         f"{typed[:40]!r} is no time. Use a span such as 12h or 7d, a date such as 2027-01-31, today, or left."
     )
-
-
-def _among(kinds: tuple[str, ...]) -> str:
-    return f"kind IN ({', '.join('?' * len(kinds))}) AND id >= ?"
 
 
 def _first_event(record: Reader, since: float) -> int:

@@ -12,7 +12,7 @@ from factory.record.reader import Reader
 from factory.record.search_index import TIER_BITS, Sort, indexing
 
 MOST, LONGEST_TEXT = 200, 10_000
-_MOST_WORDS = 32
+_MOST_WORDS, _COMPLETIONS = 32, 12
 _RANKED = 400  # the newest matches, which are put in order of relevance
 _CATCH_UP_SECONDS = 0.02
 _MARKED = re.compile("\x02([^\x02\x03]*)\x03")
@@ -37,22 +37,37 @@ def search(record: Reader, text: str, limit: int = 20, run: str | None = None) -
     with indexing(record) as index:
         index.catch_up(_CATCH_UP_SECONDS)
         index.database.execute("BEGIN")
-        for query in _queries(text):
+        for query in _queries(index.database, text):
             if hits := _find(index.database, f"text : ({query}){within}", max(0, min(limit, MOST))):
                 return hits
     return []
 
 
-def _queries(text: str) -> Iterator[str]:
+def _queries(database: sqlite3.Connection, text: str) -> Iterator[str]:
     """From the strictest on. Every word is quoted, so that nothing typed is FTS syntax."""
     typed = unicodedata.normalize("NFC", text.encode(errors="replace").decode().replace("\0", " ")).split()
     usable = [word for word in typed if any(letter.isalnum() for letter in word)]
     if words := [_quoted(word[:200]) for word in dict.fromkeys(usable)][:_MOST_WORDS]:
         yield " AND ".join(words)
-        if len(usable[-1]) >= 3:  # it may be half typed
-            yield " AND ".join(words) + " *"
+        if endings := list(map(_quoted, _completions(database, usable[-1]))):
+            yield " AND ".join([*words[:-1], f"({' OR '.join(endings)})"])
         if len(words) > 1:
             yield " OR ".join(words)
+
+
+def _completions(database: sqlite3.Connection, word: str) -> Iterator[str]:
+    """A few, since FTS's own prefix search reads every passage of every word that begins so."""
+    tail = re.split(r"[\W_]", word)[-1]
+    head, typed = word.removesuffix(tail), tail.lower()
+    if len(typed) < 3 and typed.isascii():
+        return
+    database.execute("CREATE VIRTUAL TABLE temp.terms USING fts5vocab(main, passages, instance)")
+    term = typed
+    for _ in range(_COMPLETIONS):
+        found = database.execute("SELECT term FROM terms WHERE term >= ? LIMIT 1", (term + "!",)).fetchone()
+        if not (found and found[0].startswith(typed)):
+            return
+        yield head + (term := found[0])
 
 
 def _quoted(word: str) -> str:

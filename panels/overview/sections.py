@@ -92,8 +92,8 @@ class Sections:
             case RunState.PLANNING:
                 doing = self.doing.get("ceo", "").removeprefix("planning").lstrip(": ")
                 return [mark("planning"), (" The CEO is planning" + (f": {doing}" if doing else ""), "accent")]
-            case RunState.PAUSED if self.standing.braked:
-                return [mark("paused"), (" Nothing new starts while .factory/STOP exists", "warn")]
+            case RunState.PAUSED if run.outcome.brakes:
+                return [mark("paused"), (f" Nothing new starts, because {run.outcome.brakes[0]}", "warn")]
             case RunState.FINISHED:
                 merged = sum(entry.task.state == "merged" for entry in run.placed[Place.DONE])
                 dropped = len(run.outcome.tasks) - merged

@@ -42,7 +42,6 @@ class Shown(Struct, frozen=True):
 class Standing(Struct, frozen=True):
     runs: list[Shown]  # the one that is going comes first
     decisions: list[Decision]
-    braked: bool  # by the STOP file
     unconfined: str | None  # why, as the engine last found
     flags: list[Flag]
     news: Digest | None  # since the person left
@@ -54,9 +53,8 @@ def read_standing(record: Reader, left: float | None = None) -> Standing:
     names = [line.run for line in recent if line.state is not RunState.FINISHED or line is recent[0]]
     shown = [_sort(record, name) for name in names]
     shown.sort(key=lambda run: (run.outcome.state is RunState.QUEUED, not run.outcome.moving))
-    braked = (record.project.folder / "STOP").exists()
     news = digest_since(record, left) if left else None
-    return Standing(shown, inbox(record), braked, record.fact("engine", "unconfined", str), last_flags(record), news)
+    return Standing(shown, inbox(record), record.fact("engine", "unconfined", str), last_flags(record), news)
 
 
 def _sort(record: Reader, name: str) -> Shown:

@@ -126,4 +126,5 @@ def _ask_work(client: Client, name: str, typed: str) -> Ask:
     goal = Ask("Its goal", entered=ask_approval, placeholder="Update the dependencies")
     plan = Ask("The plan's file", "It is kept as it is now.", entered=add_plan, placeholder="plans/tidy.md")
     options = [Option("A goal for the CEO to plan", lambda: goal), Option("A written plan", lambda: plan)]
+    options.append(Option("The digest, as an alert", partial(add, AddRoutine(name=name, cron=cron, digest=True))))
     return Ask("What should it run?", f"{explain(cron)}.", options)

@@ -111,7 +111,7 @@ def test_added_lines_become_tasks_and_a_tick_merges_nothing(factory):
     assert (factory.task("T1").state, factory.task("T1").title) == ("working", "First: the # start")
 
     assert factory.client.post(f"/todo/{second}/accept") == "R1/T2"
-    assert "does not offer" in factory.cli("todo", "accept", second, code=2).stderr
+    assert "Nothing offers" in factory.cli("todo", "accept", second, code=2).stderr
     factory.client.post(f"/todo/{third}/dismiss")
     gate.open()
     assert [task["state"] for task in factory.wait()["tasks"]] == ["merged", "merged"]

@@ -1,8 +1,10 @@
 from contextlib import closing
 
+from factory.settings.config import change_config
 from factory.views.audit import last_flags
 from factory.views.search import Hit
 from factory.views.todo import offers
+from tests.api.outside import Receiver
 from tests.stories.harness import KEY, bash, done, until, write
 
 
@@ -33,4 +35,14 @@ def test_a_jotting_becomes_a_task_that_can_be_searched_summed_up_and_audited(fac
     summed = factory.json("digest", "--since", "1h")
     assert (summed["merged"], summed["flags"][0]["kind"], summed["waiting"]) == (1, "reverted", [])
     assert summed["cost"] == factory.outcome().cost > 0
+
+    adding = ("routine", "add", "morning", "@monthly", "--digest")
+    assert "no alert service" in factory.cli(*adding, code=2).stderr
+    with Receiver() as receiver:
+        change_config({"alerts.urls": [f"json://{receiver.address}/hook"]})
+        factory.cli(*adding)
+        factory.client.post("/routines/morning/run")
+        alert = until(lambda: receiver.taken("/hook"), "the digest's alert")[0]
+    assert alert["title"] == "a project: digest" and "1 merged, 1 problem" in alert["message"]
+    assert "undid it" in alert["message"] and "undid it" not in (factory.project.runs / "R1/events.jsonl").read_text()
     assert factory.json("audit", "--dismiss", flag.id) == factory.client.read(last_flags) == []

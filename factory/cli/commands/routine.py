@@ -25,6 +25,7 @@ def command(context: click.Context, as_json: bool) -> None:
     \b
       factory routine add nightly "0 3 * * *" "Update the dependencies" --yes
       factory routine add weekly @weekly --plan tidy.md
+      factory routine add morning "0 8 * * *" --digest
     """
     if context.invoked_subcommand is None:
         context.invoke(list_routines, as_json=as_json)
@@ -51,11 +52,19 @@ def list_routines(as_json: bool) -> None:
 @click.argument("cron")
 @click.argument("goal", required=False)
 @click.option("--plan", "plan_file", type=click.File("rb"), help="A written plan (- for stdin), kept as it is now.")
+@click.option("--digest", is_flag=True, help="Send the digest as an alert, rather than start a run.")
 @click.option("--zone", default="", metavar="ZONE", help="Such as Europe/London. By default this machine's.")
 @click.option("--yes", "-y", is_flag=True, help="Approve the CEO's plan unseen, every time.")
 @json_option
 def add(
-    name: str, cron: str, goal: str | None, plan_file: BinaryIO | None, zone: str, yes: bool, as_json: bool
+    name: str,
+    cron: str,
+    goal: str | None,
+    plan_file: BinaryIO | None,
+    digest: bool,
+    zone: str,
+    yes: bool,
+    as_json: bool,
 ) -> None:
     """Add a routine. CRON is five fields in quotes, or @hourly, @daily, @weekly or @monthly."""
     from factory.cli.following import get_ready
@@ -63,8 +72,8 @@ def add(
     from factory.plans.written import decode_plan
     from factory.routines.timetable import read_cron, read_zone
 
-    if bool(goal and goal.strip()) == bool(plan_file):
-        raise BadInput("Give a goal, or a written plan with --plan FILE.")
+    if bool(goal and goal.strip()) + bool(plan_file) + digest != 1:
+        raise BadInput("Give a goal, or a written plan with --plan FILE, or --digest.")
     request = AddRoutine(
         name=read_name(name),
         cron=read_cron(cron),
@@ -73,6 +82,7 @@ def add(
         plan=decode_plan(plan_file.read(MAX_BYTES + 1), plan_file.name) if plan_file else None,
         source=plan_file.name if plan_file else "plan",
         approve=yes,
+        digest=digest,
     )
     get_ready(client := client_here())
     _print(client.post("/routines", request, RoutineLine), as_json)
