@@ -52,8 +52,8 @@ def print_outcome(outcome: Outcome, as_json: bool) -> None:
         print_decisions(outcome.decisions)
         return
     lines = [click.style(headline(outcome), bold=True), one_line(outcome.goal), *task_table(outcome.tasks)]
-    if outcome.state == "paused":
-        lines += ["", "Paused. `factory resume` carries on, once any STOP file is gone."]
+    if outcome.brakes:
+        lines += ["", *(f"Nothing new starts, because {plain(reason)}." for reason in outcome.brakes)]
     elif outcome.moving and outcome.engine_pid is None:
         lines += ["", "No engine is running. `factory resume` carries on."]
     click.echo("\n".join(lines))

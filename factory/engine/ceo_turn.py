@@ -14,16 +14,18 @@ from msgspec.structs import replace
 from factory.agents.ceo import briefing, reading, tools
 from factory.agents.ceo.speech import Speech
 from factory.engine.ceo_proposing import SEND_BACKS, Desk
+from factory.engine.starting import blank_run
 from factory.errors import BadInput, FactoryError
 from factory.model.agent import Tool
 from factory.model.plan import Plan
 from factory.model.settings import CEO
 from factory.plans.proposal import PROPOSE_PLAN, plan_from_proposal
-from factory.policy import ceo, person, planning, work
+from factory.policy import ceo, notes, person, planning, prompts, work
 from factory.policy.state import Draft
-from factory.policy.variation import is_final, standing
+from factory.policy.variation import is_final, keep_issues, standing
 from factory.settings.keys import known_secrets
 from factory.views import outcome
+from factory.views.knowledge import unread_by_ceo
 
 if TYPE_CHECKING:
     from factory.engine.core import Engine
@@ -86,10 +88,11 @@ class Turn:
         return await engine.read(briefing.situation, self.desk.run or None, engine.feed.live.doing, engine.state.brake)
 
     async def ask(self, parts: Sequence[str], extra: Tool) -> str:
-        engine, text = self._engine, "\n\n".join(part for part in parts if part)
+        engine, unread = self._engine, unread_by_ceo(self._engine.record)
+        text = "\n\n".join(part for part in (*parts, *map(prompts.note, unread)) if part)
         async with engine.ceo.at_work(self.desk.run, "planning" if self._asked_for else "thinking") as account:
             try:
-                return await engine.ceo.sidecar.ask(
+                reply = await engine.ceo.sidecar.ask(
                     self._request,
                     text,
                     route=account.route,
@@ -103,9 +106,11 @@ class Turn:
                 raise FactoryError(f"The CEO made {_INVALID_PLANS} plans that cannot run. The last: {error}") from None
             finally:
                 self._speech.stop()
+        engine.apply(notes.read, unread)
+        return reply
 
     async def propose(self, plan: Plan, words: str, digest: str = "plan") -> str:
-        run = None if self.desk.run else await self.desk.new_run(plan)
+        run = None if self.desk.run else await blank_run(self._engine, plan.goal, None)
         why = self.progress.not_oma
         credit = "the CEO's conversation" + (f". OMA was not used: {why}" if why else "")
 
@@ -181,6 +186,7 @@ class Turn:
         roles = dict.fromkeys([*engine.settings.worker_roles(), *(t.plan.role for t in tasks if t.started is not None)])
         try:
             plan = plan_from_proposal(given, roles, current, {task.id for task in tasks if is_final(task)})
+            plan = keep_issues(plan, current)
             reasons = self.desk.lacks(plan)
         except BadInput as error:
             self._invalid += 1

@@ -6,6 +6,7 @@ import re
 import shlex
 import shutil
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -70,13 +71,14 @@ async def run_command(engine: "Engine", task: Task, role: Role, called: Called) 
 
 def _takes_more_words(command: str) -> bool:
     """After `&` or `|`, or with nothing but variables before it, an argument would itself be run as a command."""
-    words = shlex.shlex(command, posix=True, punctuation_chars=True)
-    words.whitespace_split = True
+    words = shlex.shlex(command, posix=True, punctuation_chars=";&|()<>\n")
+    words.whitespace, words.whitespace_split, words.commenters = " \t", True, ""
     try:
-        last = list(words)[-1:]
+        last = list(takewhile(lambda word: word.strip(";&|()\n") or not word, reversed(list(words))))
     except ValueError:
         return False
-    return bool(last) and not re.fullmatch(r"[;&|()<>]+|\w+=.*", last[0]) and not re.search(r"\s#[^\n'\"]*$", command)
+    names_a_program = not all(re.match(r"\w+=", word) for word in last)
+    return names_a_program and not last[0].endswith(("<", ">")) and not any(word.startswith("#") for word in last)
 
 
 def skills(project: Project, name: str, role: Role) -> tuple[Path, ...]:

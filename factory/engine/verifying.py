@@ -34,10 +34,15 @@ async def verify(engine: "Engine", key: str) -> None:
 
     check = " && ".join(filter(None, (engine.checks.commands(task.run).check, task.plan.check)))
     gates = await asyncio.to_thread(judge_change, change, task.role, project_redactor(engine.project).find, check)
-    evidence = [replace(gates, commit=task.commit)]
     reviews = reviewing.required(engine.settings, change)
+    if task.ready_made:  # the person asked for exactly this change, so the check alone judges it, if there is one
+        gates, reviews = replace(gates, doubts=()), [] if check else reviews
+    evidence = [replace(gates, commit=task.commit)]
     if gates.verdict is Verdict.PASS:
-        if not verdicts.needs_own_check(task, gates, bool(check), bool(reviews)):
+        # Beside the check. A change that goes to the person anyway is not asked about.
+        adviser = engine.models.adviser
+        question = "" if gates.doubts or task.setback else adviser.ask_about_merge(task, extent, change.patch)
+        if not (verdicts.needs_own_check(task, gates, bool(check), bool(reviews)) or await adviser.doubt(question)):
             engine.apply(verdicts.hurried, key, extent, evidence[0])
             return
         engine.feed.doing(key, "being checked")
@@ -45,6 +50,8 @@ async def verify(engine: "Engine", key: str) -> None:
             evidence += await engine.checks.run(task, task.commit)
             if reviews and not verdicts.objection_in(evidence):
                 evidence += await reviewing.review(engine, task, change, reviews, evidence)
+            if not verdicts.objection_in(evidence):
+                evidence[0] = verdicts.with_doubt(evidence[0], await adviser.doubt(question))
         finally:
             engine.feed.doing(key, None)
     engine.apply(verdicts.verified, key, extent, evidence)

@@ -39,8 +39,8 @@ def asked(
 ) -> None:
     """`known` is what is remembered under the question's key. A question may be announced more than once."""
     task = draft.task(key)
-    heard = [other.question for other in (*draft.decisions_on(task), *draft.messages_to(key), *task.echoes)]
-    if question in heard:
+    heard: list[Decision | Message | Echo] = [*draft.decisions_on(task), *draft.messages_to(key), *task.echoes]
+    if any(other.question == question for other in heard):
         return
     task = draft.put(task, begun=True)
     if known:

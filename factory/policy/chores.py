@@ -40,11 +40,12 @@ def record_choice(draft: Draft, run: str, title: str, path: str, text: str) -> s
 
 
 def _add_ready_made(draft: Draft, run: str, title: str, description: str, role: str, **fields: Any) -> str:
-    """In the first phase, where it waits for nothing."""
+    """In the first phase, where it waits for nothing. A stopped run becomes a paused one, so nothing else starts."""
     tasks = list(draft.tasks[run].values())
     phase = tasks[0].plan.phase if tasks else ""
     planned = PlannedTask(id=free_id(draft, run), title=title, phase=phase, role=role, description=description)
-    draft.put_run(draft.runs[run], stopped=False, admitted=True)
+    found = draft.runs[run]
+    draft.put_run(found, admitted=True, stopped=False, paused=found.paused or found.stopped)
     return _add(draft, run, planned, ready_made=True, **fields).key
 
 

@@ -8,7 +8,6 @@ from factory.model.settings import Role
 from factory.model.task import ENDED, Stage, Task
 from factory.model.verdict import Evidence
 from factory.policy import prompts
-from factory.policy.answers import asked  # noqa: F401
 from factory.policy.moves import RETRY_OR_DROP, drop, hold, move, withdraw
 from factory.policy.state import Draft
 

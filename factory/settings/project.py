@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import structs
 
 from factory.errors import BadInput, Conflict, NotFound
-from factory.model.settings import CEO, REVIEWER, STANDING_ROLES, Role, Settings
+from factory.model.settings import CEO, DOCUMENTER, REVIEWER, STANDING_ROLES, Role, Settings
 from factory.paths import Project, write_atomically
 from factory.settings import toml_file, versions
 from factory.settings.catalogue import catalogue
@@ -149,6 +149,8 @@ def _settings(data: dict[str, Any]) -> Settings:
                 if not _NAME.fullmatch(tool):
                     raise BadKey((*key, group, tool), f'the name "{tool}" {_NAME_RULE}.')
         roles[name] = structs.replace(_defaults(name), **{field: getattr(role, field) for field in block})
+    if written.project.document_runs:
+        roles.setdefault(DOCUMENTER, catalogue()[DOCUMENTER])
     return Settings(project=written.project, roles=roles)
 
 

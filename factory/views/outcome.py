@@ -11,6 +11,7 @@ from factory.policy.status import TaskState, statuses
 from factory.policy.variation import standing
 from factory.record.presence import engine_pid
 from factory.record.reader import Reader
+from factory.views.brakes import brakes_on
 from factory.views.costs import Cost, costs
 from factory.views.project_decision import project_decision
 
@@ -46,6 +47,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     tasks: list[TaskLine] = []  # those of the proposal, while the first plan waits for approval
     decisions: list[Decision] = []
     moving: bool = False  # something can still happen without a person
+    brakes: list[str] = []  # why nothing new starts
     unpriced: int = 0  # requests that `cost` leaves out
     budget: float | None = None  # of the roles in use, together
     branch: str = ""
@@ -83,6 +85,7 @@ def outcome(record: Reader, run: str | None = None) -> Outcome:
         tasks=task_lines(tasks, spent, any(decision.kind is Kind.PROVIDER for decision in decisions)),
         decisions=[*project_decision(record), *decisions],
         moving=found.moving,
+        brakes=brakes_on(record, found, decisions),
         unpriced=total.unpriced,
         budget=_budget(found, tasks),
         branch=found.branch,

@@ -38,6 +38,7 @@ from panels.kit.link import Link
 from panels.kit.names import PAGE_OF
 from panels.kit.navigation import Navigation
 from panels.kit.shell import Shell
+from panels.kit.steering import Steering
 from panels.kit.task_keys import TaskKeys
 from panels.kit.theme import DARK, LIGHT, build_theme, remembered_theme
 
@@ -63,7 +64,7 @@ class Panel(Shell, Generic[Data]):
         self.waiting = 0  # decisions
         self.trouble = ""  # with the engine
         self.tasks, self.navigation = TaskKeys(self), Navigation(self)
-        self.shared_keys = (self.tasks, self.navigation)
+        self.shared_keys = (self.tasks, self.navigation, Steering(self))
         self._footer = Bar(id="panel-footer")
         self._link = Link(self.client, self._hear, lambda *trouble: self.from_thread(self._troubled, *trouble))
         self._has_read = self._reading = self._stale = self._repaint_due = False

@@ -14,6 +14,7 @@ from layouts.pages import PAGES
 from panels.kit.actions import Action, actions_of
 from panels.kit.names import PAGE_OF
 from panels.kit.navigation import Navigation, keys_text
+from panels.kit.steering import Steering
 from panels.kit.task_keys import TaskKeys
 
 
@@ -33,8 +34,8 @@ def page_table() -> str:
 
 def key_tables() -> str:
     """Markdown: a table for the global keys, the task keys, the shared widgets, and each panel with keys of its own."""
-    shared: set[type] = {Navigation, TaskKeys}
-    tables = {kind.GROUP: [("", action) for action in actions_of(kind)] for kind in (Navigation, TaskKeys)}
+    shared: set[type] = {Navigation, TaskKeys, Steering}
+    tables = {kind.GROUP: [("", action) for action in actions_of(kind)] for kind in (Navigation, TaskKeys, Steering)}
     tables["Lists, viewers and dialogs"] = list(_declared_in("panels.kit", shared))
     for name, page in PAGE_OF.items():
         tables[f"{page.name}: {name}"] = list(_declared_in(f"panels.{name}", shared))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from factory.model.message import FACTORY, PERSON, Delivery, Message
+from factory.model.message import FACTORY, PERSON, Message
 from factory.model.verdict import Finding
 from factory.views.costs import money
 from factory.views.outcome import TaskLine
@@ -83,7 +83,7 @@ def message_rows(messages: Sequence[Message], answerer: str = "worker") -> list[
     for message in messages:
         if message.sender == FACTORY:
             continue
-        state = "queued" if message.delivery is Delivery.QUEUED else "delivered"
+        state = message.status
         who = "you" if message.sender == PERSON else message.sender
         status: list[Span] = [mark(state), (f" {state}", "muted")]
         rows += [BLANK, Row([(who, "bold accent"), (f"  {clock(message.created)}", "muted")], status)]

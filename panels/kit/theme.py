@@ -28,7 +28,7 @@ TONES = {  # on dark, on light
     "on-removed": ("#301d22", "#fbe6e6"),
 }
 _STATES = {  # of tasks, runs, verdicts, findings and messages
-    ("○", "muted"): "pending queued",
+    ("○", "muted"): "pending queued unread",
     ("◌", "muted"): "blocked",
     ("●", "accent"): "working running planning",
     ("◐", "other"): "checking",

@@ -17,7 +17,7 @@ from factory.model.usage import Usage
 from factory.model.verdict import Evidence, Finding, Verdict
 from factory.paths import Project
 from factory.plans.written import write_plan
-from factory.policy import planning, queue, schedule, verdicts, work
+from factory.policy import answers, planning, queue, schedule, verdicts, work
 from factory.policy.state import Draft
 from factory.record.writer import Writer
 
@@ -127,7 +127,7 @@ class Seed:
     def ask(self, key, text="Store sessions in Redis or Postgres?", options=("Postgres, already in use", "Redis")):
         if self.state.task(key).started is None:
             self.start(key, 0.30)
-        self.apply(work.asked, key, f"q{len(self.state.decisions)}-{text[:20]}", text, options)
+        self.apply(answers.asked, key, f"q{len(self.state.decisions)}-{text[:20]}", text, options)
 
     def hold_for_approval(self, key):
         finding = Finding(

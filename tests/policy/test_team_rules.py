@@ -8,7 +8,7 @@ from factory.model.plan import Plan, PlannedTask
 from factory.model.run import Run, RunState
 from factory.model.settings import Settings
 from factory.model.task import Stage
-from factory.policy import answers, notes, person, planning, spending
+from factory.policy import answers, chores, notes, person, planning, spending, work
 from tests.policy.world import World
 
 QUESTION = "Which database should orders use?"
@@ -131,3 +131,25 @@ def test_a_run_that_is_given_up_is_not_documented():
     finish(world)
     assert world.state.task("R1/T3").stage is Stage.DROPPED
     assert world.state.task("R1/T3").started is None
+
+
+def test_a_documenter_that_changes_nothing_ends_the_run_with_no_fail_and_is_not_called_again():
+    world = world_of(1, documented=True)
+    while len(world.state.tasks["R1"]) == 1 or world.state.task("R1/T2").stage is not Stage.COMMITTING:
+        world.step()
+    task = world.state.task("R1/T2")
+    world.apply(work.committed, task.key, task.base, task.tree)
+    finish(world)
+    assert [task.stage for task in world.state.all_tasks()] == [Stage.MERGED, Stage.DROPPED]
+    assert world.state.runs["R1"].state is RunState.FINISHED
+
+
+def test_a_revert_in_a_stopped_run_starts_nothing_else():
+    world = world_of(4, workers=1)
+    world.apply(planning.pause, "R1")
+    finish(world)
+    world.apply(lambda draft: draft.put_run(draft.runs["R1"], paused=False, stopped=True))
+    world.apply(chores.revert, "R1/T1", "", [])
+    finish(world)
+    assert [task.id for task in world.state.all_tasks() if task.started] == ["T1", "T5"]
+    assert world.state.task("R1/T5").landed

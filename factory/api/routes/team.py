@@ -63,6 +63,7 @@ async def record_choice(engine: Engine, body: RecordChoice) -> str:
     blank = await starting.blank_run(engine, "", Plan(goal=f"Record the decision: {title}", tasks=()))
     engine.models.pin(engine.settings.role("developer"))
     run = todo.open_run(engine.state)
+    run = run if run and run.admitted else None  # a queued run must not start out of turn
     branch = f"refs/heads/{(run or blank).branch}"
     listed = await git(engine.project.root, "ls-tree", "-z", "--name-only", branch, f"{_RECORDS}/")
 

@@ -50,7 +50,7 @@ def _print(found: Story) -> None:
             title, evidence.command and f"$ {evidence.command}", evidence.reason, *evidence.doubts, *findings, *output
         )
     said = [message for message in found.messages if message.sender != "factory"]
-    _section("Messages", *(f"{message.sender} ({message.delivery}): {one_line(message.text)}" for message in said))
+    _section("Messages", *(f"{message.sender} ({message.status}): {one_line(message.text)}" for message in said))
     _section("History", *map(event_line, found.events))
     print_decisions(decision for decision in found.decisions if decision.answer is None)
 
