@@ -50,6 +50,18 @@ def standing(tasks: Iterable[Task]) -> tuple[PlannedTask, ...]:
     return tuple(_without(task.plan, gone) for task in tasks if task.id not in gone)
 
 
+def keep_issues(plan: Plan, current: Collection[PlannedTask]) -> Plan:
+    """The CEO may move an issue to another task, but neither lose one by rewording a task nor name one to close."""
+    issues = {planned.id.lower(): planned.issue for planned in current}
+    claimed = {planned.issue for planned in plan.tasks} & set(issues.values()) - {None}
+
+    def issue_of(planned: PlannedTask) -> int | None:
+        own = issues.get(planned.id.lower())
+        return planned.issue if planned.issue in claimed else None if own in claimed else own
+
+    return replace(plan, tasks=tuple(replace(planned, issue=issue_of(planned)) for planned in plan.tasks))
+
+
 def fit(tasks: Mapping[str, Task], plan: Plan, basis: Collection[str] | None = None) -> Variation:
     """`basis` names the tasks that the plan's author knew of, if the run may have moved on since."""
     if not tasks:

@@ -12,7 +12,7 @@ from factory.model.settings import Settings
 from factory.model.task import Stage
 from factory.policy import person, planning
 from factory.policy.state import Draft, State
-from factory.policy.variation import fit, standing
+from factory.policy.variation import fit, keep_issues, standing
 
 
 def task(name, **given):
@@ -131,3 +131,13 @@ def test_any_variation_leaves_merged_work_alone_and_a_plan_that_can_finish(old, 
     assert [found.position for found in after.values()] == list(range(len(after)))
     assert all(name in after for found in after.values() for name in found.plan.after)
     assert not find_cycle([found.plan for found in after.values() if not found.settled])
+
+
+def test_the_ceo_neither_loses_an_issue_nor_names_one_to_close():
+    def issues(**proposed):
+        tasks = tuple(PlannedTask(id=name, title="Reworded", issue=issue) for name, issue in proposed.items())
+        kept = keep_issues(Plan(goal="G", tasks=tasks), [PlannedTask(id="I1", title="Imported", issue=1)])
+        return [planned.issue for planned in kept.tasks]
+
+    assert issues(i1=None, T2=None) == issues(I1=7, T2=8) == [1, None]
+    assert issues(I1=None, T2=1) == [None, 1], "a split may leave the closing to its last part"
