@@ -4,6 +4,9 @@ import asyncio
 import re
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
+from factory.engine import starting
 from factory.engine.forge import forge_of
 from factory.errors import BadInput, Conflict, NotFound
 from factory.git.command import git
@@ -12,8 +15,7 @@ from factory.integrations.gitea.client import Gitea
 from factory.integrations.gitea.origin import find_remote, read_origin, require_token
 from factory.integrations.gitea.remote import Remote, match_remote
 from factory.integrations.gitea.values import Issue, Repo
-from factory.model.plan import DEFAULT_ROLE, Plan, PlannedTask
-from factory.model.run import Run
+from factory.model.plan import Plan, PlannedTask
 from factory.plans.validation import quoted, validate
 from factory.policy import planning
 from factory.redaction.project import project_redactor
@@ -41,7 +43,7 @@ async def connect(engine: "Engine", forge: str, repo: str, create: bool) -> None
             raise Conflict("The project's origin is another repository. Run `git remote rename origin NAME` first.")
         found = await (gitea.ensure_repo(name, wanted.owner, branch=branch) if create else gitea.find_repo(wanted))
     if found is None:
-        raise NotFound(f"{forge} has no repository {wanted}, or the token may not see it. --create makes it.")
+        raise NotFound(f"{forge} has no repository {wanted}, or the token may not see it. Create it (--create).")
     remote = Remote(forge, server, found)
     commit = (await engine.repository.tip(branch)).commit
     if await traffic.is_empty(root, remote, token):
@@ -80,9 +82,8 @@ async def import_issues(engine: "Engine", label: str) -> str:
     """Start a run with a task for each open issue that has none yet. Gives the run."""
     if (remote := await asyncio.to_thread(find_remote, engine.project.root)) is None:
         raise BadInput("The project's origin is not on a configured forge. Run `factory forge connect` first.")
-    settings, api, label = engine.settings, forge_of(engine, remote).api, label.strip()
-    engine.models.pin(settings.role(DEFAULT_ROLE))
-    branch, issues = await engine.repository.open_main_line(), await api.read_issues(remote.repo)
+    api, label = forge_of(engine, remote).api, label.strip()
+    issues = await api.read_issues(remote.repo)
     # An issue directs a worker, so one of the repository's people must have written or labelled it.
     if label:
         chosen = [issue for issue in issues if label.casefold() in map(str.casefold, issue.labels)]
@@ -94,23 +95,24 @@ async def import_issues(engine: "Engine", label: str) -> str:
         left_out = f" Left out: {outside} by outsiders, which --label can bring in." if outside else ""
     redactor = project_redactor(engine.project)
     await asyncio.to_thread(redactor.warm)
-    tasks = await asyncio.to_thread(lambda: [_task_for(issue, redactor) for issue in chosen])
+    tasks = await asyncio.to_thread(lambda: [task_for(issue, redactor) for issue in chosen])
+    which = f"{remote.repo}" + (f" labelled {quoted(label)}" if label else "")
+    plan = Plan(goal=f"Resolve the open issues of {which}", tasks=tuple(tasks))
+    blank = await starting.blank_run(engine, "", plan)
     # Nothing awaits from here on, so two imports at once cannot both take an issue.
     taken = {
         number for (number,) in engine.record.rows("SELECT DISTINCT json_extract(body, '$.plan.issue') FROM tasks")
     }
-    which = f"{remote.repo}" + (f" labelled {quoted(label)}" if label else "")
-    plan = Plan(goal=f"Resolve the open issues of {which}", tasks=tuple(t for t in tasks if t.issue not in taken))
+    plan = replace(plan, tasks=tuple(task for task in tasks if task.issue not in taken))
     if not plan.tasks:
         raise Conflict(f"There is no open issue of {which} that has no task yet.{left_out}")
-    validate(plan, settings.worker_roles())
-    engine.refresh()
-    run = engine.apply(planning.start_run, Run(goal=plan.goal, branch=branch, settings=settings), plan)
+    validate(plan, blank.settings.worker_roles())
+    run = engine.apply(planning.start_run, blank, plan)
     engine.log(engine.state.runs[run], "issues.imported", f"{len(plan.tasks)} from {which}.{left_out}")
     return run
 
 
-def _task_for(issue: Issue, redactor: Redactor) -> PlannedTask:
+def task_for(issue: Issue, redactor: Redactor) -> PlannedTask:
     """Its text is never read as a plan, so no line in it can become a command, a role or another task."""
     title, body = (redactor.text(text.replace("\0", "")) for text in (issue.title, issue.body))
     return PlannedTask(

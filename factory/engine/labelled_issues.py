@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from factory.engine import starting
 from factory.engine.core import Engine
 from factory.engine.forge import forge_of
-from factory.engine.forge_setup import _task_for
+from factory.engine.forge_setup import task_for
 from factory.integrations.gitea.origin import find_remote
 from factory.integrations.gitea.values import Issue
 from factory.integrations.gitea.webhook import IssueEvent, Taken
@@ -58,7 +58,7 @@ async def take(engine: Engine, label: str, event: IssueEvent) -> Taken:
 
 async def _start(engine: Engine, event: IssueEvent, name: str, key: str) -> str:
     issue = Issue(number=event.issue.number, title=event.issue.title, body=event.issue.body, url=event.issue.html_url)
-    task = await asyncio.to_thread(_task_for, issue, engine.redactor)
+    task = await asyncio.to_thread(task_for, issue, engine.redactor)
     plan = Plan(goal=f"Resolve {name}: {task.title}", tasks=(task,))
     validate(plan, engine.settings.worker_roles())
     run = replace(await starting.blank_run(engine, "", plan), request_key=key)

@@ -19,7 +19,7 @@ from factory.launcher.reach import Reach
 from factory.launcher.view import caches_of
 from factory.paths import Project
 
-__all__ = ["LEFT_OUT", "Launch", "Ran", "Reach", "prepare", "run"]
+__all__ = ["LEFT_OUT", "Launch", "Ran", "Reach", "prepare", "run", "watchdog"]
 
 HEAD_BYTES = 16_000
 TAIL_BYTES = 48_000
@@ -57,7 +57,7 @@ def prepare(project: Project, argv: Sequence[str], reach: Reach, env: Mapping[st
 async def run(launch: Launch, timeout: float) -> Ran:
     """Run to the end or the timeout. Its whole process tree then dies, as it does if we are cancelled or killed."""
     started, mark = time.monotonic(), f"FACTORY_LAUNCH_{os.urandom(8).hex()}"
-    with _watchdog(mark) as lifeline:
+    with watchdog(mark) as lifeline:
         try:
             transport, watched = await asyncio.get_running_loop().subprocess_exec(
                 _Watched,
@@ -89,7 +89,7 @@ async def run(launch: Launch, timeout: float) -> Ran:
 
 
 @contextlib.contextmanager
-def _watchdog(mark: str) -> Iterator[IO[bytes]]:
+def watchdog(mark: str) -> Iterator[IO[bytes]]:
     """A shell that ends the command's tree if its input closes, which is when this process dies."""
     script = 'read group; read never; exec "$@" "$group"'
     shell = subprocess.Popen(

@@ -10,7 +10,7 @@ from factory.agents.pi.host import Agent, Agents
 from factory.agents.pi.places import Places
 from factory.agents.pi.spec import AgentSpec
 from factory.errors import FactoryError
-from factory.launcher.launch import Reach, _watchdog
+from factory.launcher.launch import Reach, watchdog
 from factory.model.verdict import Evidence, Finding, Verdict
 from factory.verification.review import ReviewRequest, clip, one_line, request_allowance
 from factory.verification.submission import SUBMIT_REVIEW, confirm_submission, list_criteria
@@ -36,7 +36,7 @@ async def review_criteria(agents: Agents, request: ReviewRequest) -> Evidence:
     events: asyncio.Queue[Event] = asyncio.Queue()
     try:
         await agents.close(request.name)  # one left by a crash was judging some other commit
-        with _watchdog(Places(request.project, request.name).mark):  # unlike a worker, it ends with a killed engine
+        with watchdog(Places(request.project, request.name).mark):  # unlike a worker, it ends with a killed engine
             agent = await agents.open(_describe_agent(request), events.put_nowait)
             async with asyncio.timeout(request.seconds):
                 evidence = await _converse(agent, events, request)
