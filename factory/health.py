@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from factory import paths
-from factory.errors import FactoryError
+from factory.errors import BadInput, FactoryError
 from factory.paths import Project
 from factory.programs import install, report
 from factory.programs.catalogue import CATALOGUE
@@ -77,6 +77,8 @@ def _judge(project: Project, programs: list[Program], progress: install.Progress
         "confinement": _confinement,
         "interface": _interface,
     }
+    with suppress(FactoryError):  # reported under "settings"
+        examinations |= _optional(project)
     checks = []
     for name, examination in examinations.items():
         try:
@@ -85,6 +87,70 @@ def _judge(project: Project, programs: list[Program], progress: install.Progress
             if all(check.detail != str(error) for check in checks):
                 checks.append(Check(name, "failed", str(error)))
     return Health(ok=complete and all(check.state != "failed" for check in checks), programs=programs, checks=checks)
+
+
+def _optional(project: Project) -> dict[str, Callable[[], tuple[State, str]]]:
+    """What is examined only once the person has turned it on."""
+    from factory.settings.config import load_config
+
+    config, found = load_config(), dict[str, Callable[[], tuple[State, str]]]()
+    if config.web.enabled:
+        found["web"] = _web
+    if config.decision_model:
+        found["decisions"] = lambda: _decision_model(project)
+    return found
+
+
+def _web() -> tuple[State, str]:
+    from factory.integrations.web import find_program
+
+    try:
+        return "ok", f"{find_program()} offers a login, which `factory web` tries at each start."
+    except FactoryError as error:
+        return "warning", str(error)
+
+
+def _decision_model(project: Project) -> tuple[State, str]:
+    from factory.proxy.routes import is_loopback
+    from factory.settings.config import choose_alternative, decision_model_key, load_config
+    from factory.settings.project import load_settings
+
+    block, settings = load_config().decision_model, load_settings(project)
+    assert block
+    if not decision_model_key() and (block.api_key_env or not is_loopback(block.url)):
+        variable = f"Set {block.api_key_env}, or run" if block.api_key_env else "Run"
+        return "warning", f"{block.model} has no key. {variable} `factory key set decision_model`."
+    for name in settings.worker_roles():
+        for entry in (role := settings.role(name)).cheaper_models:
+            try:
+                choose_alternative(role, entry)
+            except FactoryError as error:
+                return "warning", f"The cheaper model {entry} of {name} is never chosen. {error}"
+    return "ok", f"{block.model} is set up. `factory doctor --try-decision-model` makes one call."
+
+
+def try_decision_model(project: Project, found: Health) -> Health:
+    """One real call, through the project's engine. Its result takes the place of the untried check."""
+    from factory.api.client import Client
+    from factory.api.connection import outside_panes
+    from factory.api.requests import Environment
+    from factory.model.question import LIMIT_SECONDS, Asked
+    from factory.settings.config import config_file, load_config
+
+    if load_config().decision_model is None:
+        raise BadInput(f"There is no decision model to try. Add [decision_model] to {config_file()}.")
+    if (client := Client(project)).is_running():  # this shell's key may be newer than the engine's
+        client.post("/engine/environment", Environment(variables=outside_panes()))
+    asked = client.post("/questions/trial", None, Asked)
+    if (answer := asked.answer) is None:
+        check = Check("decisions", "failed", f"{asked.model} {asked.trouble.removesuffix('.')}.")
+    else:
+        slow, cost = asked.seconds > LIMIT_SECONDS, "an unknown cost" if asked.cost is None else f"${asked.cost:.6f}"
+        said = f'{asked.model} put a missing program down to "{answer.choice}" ({answer.probability:.0%})'
+        late = f" A run waits only {LIMIT_SECONDS:g} s; if it was cold, try again." if slow else ""
+        check = Check("decisions", "warning" if slow else "ok", f"{said} in {asked.seconds:.1f} s, for {cost}.{late}")
+    checks = [one for one in found.checks if one.name != check.name or one.state != "ok"]
+    return Health(ok=found.ok and check.state != "failed", programs=found.programs, checks=[*checks, check])
 
 
 def _settings(project: Project) -> tuple[State, str]:

@@ -1,7 +1,10 @@
 """A task's own folder: making it ready, committing it, and clearing it away."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from factory.engine.main_line import main_line
 from factory.errors import FactoryError
@@ -11,7 +14,7 @@ from factory.launcher.launch import Reach
 from factory.model.settings import Role
 from factory.model.task import Task
 from factory.model.verdict import Evidence, Verdict
-from factory.policy import work
+from factory.policy import questions, work
 from factory.verification.check import run_check
 
 if TYPE_CHECKING:
@@ -19,6 +22,11 @@ if TYPE_CHECKING:
 
 
 EDITS_IN_THE_WAY = "your uncommitted edits are in its way"
+# A forge closes or reopens the issue that follows one of these words, unless a bracket stands between them.
+_ACTS_ON_ISSUE = re.compile(
+    r"(?i)\b((?:clos|resolv)e[sd]?|fix(?:e[sd])?|reopen(?:s|ed)?)(:?\s+)"
+    r"((?:[\w.-]+/[\w.-]+)?[#!]\d+|https?://\S{1,300}/(?:issues|pulls)/\d+)"
+)
 
 
 class SetupFailed(FactoryError):
@@ -33,7 +41,10 @@ def worktree_of(engine: "Engine", task: Task) -> Worktree:
 
 
 def role_of(engine: "Engine", task: Task) -> Role:
-    return task.role or engine.models.pin(engine.settings.role(task.plan.role))
+    if task.role:
+        return task.role
+    role, cheaper = engine.models.pin(engine.settings.role(task.plan.role)), engine.models.adviser.cheaper_for(task)
+    return replace(role, provider=cheaper.provider, model=cheaper.model) if cheaper else role
 
 
 def reach_of(engine: "Engine", role: Role, folder: Path) -> Reach:
@@ -51,9 +62,10 @@ async def lay_out(engine: "Engine", key: str) -> tuple[str, str]:
     worktree = worktree_of(engine, task)
     if task.cleared:
         engine.apply(work.claimed, key, worktree.branch or "")
-    tip = await (await main_line(engine, task.run)).tip()
-    await worktree.reset(tip.commit)
-    await _set_up(engine, task)
+    async with engine.models.adviser.choosing_model(key):
+        tip = await (await main_line(engine, task.run)).tip()
+        await worktree.reset(tip.commit)
+        await _set_up(engine, task)
     return tip.commit, tip.tree
 
 
@@ -63,7 +75,10 @@ async def prepare(engine: "Engine", key: str) -> None:
     base, commit, tree = task.base, task.commit, task.tree
     if not base:
         base, tree = await lay_out(engine, key)
-        commit = base
+        commit, task = base, engine.state.task(key)
+        role = role_of(engine, task)  # its model may have been chosen meanwhile
+        if cheaper := engine.models.adviser.cheaper_for(task):
+            engine.apply(questions.cheaper_used, key, cheaper)
     elif task.needs_latest:
         tip = await (await main_line(engine, task.run)).tip()
         tree = (await repository.rebase(commit, base, tip.commit)).tree
@@ -100,7 +115,8 @@ async def save(engine: "Engine", task: Task) -> tuple[str, str]:
 def commit_message(engine: "Engine", task: Task) -> str:
     body = "" if task.landed else task.handoff[:4000].strip()
     subject = task.plan.title + (" (follow-up)" if task.landed else "")
-    return engine.redactor.text("\n\n".join(filter(None, (subject, body, f"Factory-Task: {task.key}\n"))))
+    message = engine.redactor.text("\n\n".join(filter(None, (subject, body, f"Factory-Task: {task.key}\n"))))
+    return _ACTS_ON_ISSUE.sub(r"\1\2(\3)", message)
 
 
 async def clear(engine: "Engine", key: str) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import hmac
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,9 +10,11 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import astuple, replace
 
+from factory.engine.advice import Adviser
 from factory.errors import BadInput, FactoryError
 from factory.model.agent import ModelRoute
 from factory.model.settings import Role
+from factory.model.usage import Usage
 from factory.policy import spending
 from factory.proxy.grant import Exchange, Grant, Price
 from factory.proxy.routes import is_loopback
@@ -42,14 +45,29 @@ class Account:
     trouble: str = ""  # what went wrong at the provider in its last request
 
 
+@dataclass
+class Loan:
+    """A token for one request on a grant that belongs to no role's agent."""
+
+    token: str
+    grant: Grant
+    payer: str  # stands for the role in the costs
+    run: str
+    task: str
+    cost: float | None = None
+    trouble: str = ""
+
+
 class Models:
     def __init__(self, engine: "Engine") -> None:
         self._engine = engine
         self._key = load_key()
         self._accounts: dict[str, Account] = {}  # by token
+        self._loans: dict[str, Loan] = {}  # by token
         self._proven = False
         self._proving: asyncio.Task[gate.X1Status] | None = None
         self.proxy = Proxy(engine.redactor, self._resolve, self._report)
+        self.adviser = Adviser(engine)
 
     @staticmethod
     def pin(role: Role) -> Role:
@@ -110,7 +128,19 @@ class Models:
             if self._accounts.get(token) is account:
                 del self._accounts[token]
 
+    @contextmanager
+    def lend(self, grant: Grant, payer: str, run: str = "", task: str = "") -> Iterator[Loan]:
+        loan = Loan(os.urandom(32).hex(), grant, payer, run, task)
+        self._loans[loan.token] = loan
+        try:
+            yield loan
+        finally:
+            del self._loans[loan.token]
+
     async def _resolve(self, token: str) -> Grant | None:
+        if loan := self._loans.get(token):
+            await self.require_proof(loan.grant.base_url, loan.run)
+            return loan.grant
         if token not in self._accounts and self._engine.workers.adopting:
             async with asyncio.timeout(_ADOPTION_SECONDS):
                 await self._engine.until(lambda _: token in self._accounts or not self._engine.workers.adopting)
@@ -139,6 +169,8 @@ class Models:
         )
 
     def _report(self, grant: Grant, exchange: Exchange) -> None:
+        if loan := next((loan for loan in self._loans.values() if loan.grant is grant), None):
+            self._repay(loan, exchange)
         account = next((account for account in self._accounts.values() if account.name == grant.account), None)
         if account is None:
             return
@@ -154,8 +186,25 @@ class Models:
                 ((spent,),) = engine.record.rows(query, run, account.role_name)
                 engine.apply(spending.charged, run, account.role_name, budget, spent - cost, spent)
 
+    def _repay(self, loan: Loan, exchange: Exchange) -> None:
+        engine, loan.trouble = self._engine, _name_trouble(exchange)
+        if exchange.removed:
+            engine.apply(spending.secrets_removed, loan.run, loan.task, exchange.removed)
+        if loan.trouble and not exchange.usage:
+            loan.cost = 0.0
+            return
+        usage = exchange.usage or Usage(provider=loan.grant.provider, model=loan.grant.model or "")
+        loan.cost = usage.cost
+        engine.record.charge(loan.run, loan.task, loan.payer, usage)
+        engine.feed.changed()
+
 
 def _describe_trouble(grant: Grant, exchange: Exchange) -> str:
+    trouble = _name_trouble(exchange)
+    return trouble and f"The provider {grant.provider} {trouble}"
+
+
+def _name_trouble(exchange: Exchange) -> str:
     if exchange.status == 0:
         what = "cannot be reached"
     elif exchange.status in (401, 403):
@@ -166,4 +215,4 @@ def _describe_trouble(grant: Grant, exchange: Exchange) -> str:
         what = "broke off its answer"
     else:
         return ""
-    return f"The provider {grant.provider} {what}: {' '.join(exchange.error.split())[:500]}".removesuffix(": ")
+    return f"{what}: {' '.join(exchange.error.split())[:500]}".removesuffix(": ")

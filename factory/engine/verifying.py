@@ -39,9 +39,10 @@ async def verify(engine: "Engine", key: str) -> None:
         gates, reviews = replace(gates, doubts=()), [] if check else reviews
     evidence = [replace(gates, commit=task.commit)]
     if gates.verdict is Verdict.PASS:
-        # Beside the check. A change that goes to the person anyway is not asked about.
+        # Beside the check. A change that goes to the person anyway, or is the person's own, is not asked about.
         adviser = engine.models.adviser
-        question = "" if gates.doubts or task.setback else adviser.ask_about_merge(task, extent, change.patch)
+        is_settled = gates.doubts or task.setback or task.ready_made
+        question = "" if is_settled else adviser.ask_about_merge(task, extent, change.patch)
         if not (verdicts.needs_own_check(task, gates, bool(check), bool(reviews)) or await adviser.doubt(question)):
             engine.apply(verdicts.hurried, key, extent, evidence[0])
             return

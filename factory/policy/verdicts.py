@@ -38,6 +38,11 @@ def needs_own_check(task: Task, gates: Evidence, has_check: bool, has_review: bo
     return has_review or not has_check or bool(gates.doubts) or task.setback is not None
 
 
+def with_doubt(gates: Evidence, doubt: str) -> Evidence:
+    """All that the decision model can do to a change: its verdict and its other doubts stay."""
+    return replace(gates, doubts=(*gates.doubts, doubt)) if doubt else gates
+
+
 def hurried(draft: Draft, key: str, extent: Extent, gates: Evidence) -> None:
     """Straight to the queue, which will check it."""
     task = draft.put(draft.task(key), extent=extent)

@@ -10,13 +10,16 @@ _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "failed": ("✗", 
 
 
 @project_command
+@click.option("--try-decision-model", "trial", is_flag=True, help="Also make one real call to it, with your key.")
 @json_option
-def command(as_json: bool) -> None:
+def command(trial: bool, as_json: bool) -> None:
     """Report what is present, missing and verified.
 
     It installs nothing. The exit code is 1 if a required program is missing or a check has failed.
     """
-    report(health.verify(project_here(), progress), as_json)
+    project = project_here()
+    found = health.verify(project, progress)
+    report(health.try_decision_model(project, found) if trial else found, as_json)
 
 
 def report(found: health.Health, as_json: bool) -> None:
