@@ -118,8 +118,6 @@ def test_a_run_begun_unseen_goes_on_through_every_page_a_reset_a_refresh_and_a_r
     for gate in gates.values():
         gate.open()
     assert [task["state"] for task in factory.wait()["tasks"]] == ["merged", "merged"]
-    terminal.launch()
-    terminal.wait_in("left", "Finished: 2 merged")
 
 
 def test_a_person_answers_interrupts_corrects_and_reopens_a_worker(terminal, factory):

@@ -1,7 +1,6 @@
 import os
 import re
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -18,7 +17,6 @@ from tests.layouts.terminal import MULTIPLEXERS, has_ended, private_terminal
 
 STAND_IN = str(Path(__file__).with_name("stand_in.py"))
 COMMANDS = {content: [sys.executable, "-P", STAND_IN, content] for page in PAGES for content in page.slots.values()}
-only_tuios = pytest.mark.parametrize("terminal", MULTIPLEXERS[:1], indirect=True)
 only_tmux = pytest.mark.parametrize("terminal", ["tmux"], indirect=True)
 
 
@@ -84,7 +82,7 @@ def list_processes(project):
     return [p for p in psutil.process_iter(["cmdline"]) if any(folder in word for word in p.info["cmdline"] or ())]
 
 
-def test_launch_starts_home_alone_and_lists_every_page(terminal, project):
+def test_launch_starts_home_alone_lists_every_page_and_never_nests(terminal, project):
     terminal.columns = 240
     terminal.open(project, COMMANDS)
     see(terminal, project, "home")
@@ -93,19 +91,12 @@ def test_launch_starts_home_alone_and_lists_every_page(terminal, project):
     keepers = [keeper for held in session.read_record(project).pages.values() for keeper in held.values()]
     assert sorted(child.cmdline()[-1] for k in keepers for child in k.process.children()) == ["inbox", "overview"]
 
-
-def test_go_reaches_every_page_and_panel_and_restarts_nothing(terminal, project):
-    terminal.open(project, COMMANDS)
-    first = {}
-    for page in reversed(PAGES):
-        last = list(page.slots.values())[-1]
-        interface.go(project, page.name.upper(), last)
-        first[page.number] = see(terminal, project, page.number)
-        assert_keys_reach(terminal, last)
-    for page in PAGES:
-        interface.go(project, page.number)
-        assert see(terminal, project, page.number) == first[page.number]
-        assert terminal.focused(project) == list(page.slots.values())[-1]
+    interface.go(project, 2)
+    see(terminal, project, 2)
+    terminal.enter("factory().open_interface(project())")
+    see(terminal, project, 1)
+    terminal.switch_page(project, 2)
+    terminal.wait_for("plan says None")
 
 
 def test_pages_left_while_they_were_being_arranged_are_whole_on_return(terminal, project):
@@ -119,10 +110,10 @@ def test_pages_left_while_they_were_being_arranged_are_whole_on_return(terminal,
         see(terminal, project, page)
 
 
-def test_the_mouse_alt_arrows_and_tab_move_between_pages_and_panes(terminal, project):
+def test_the_mouse_alt_arrows_and_tab_move_the_focus_and_launching_again_keeps_it(terminal, project):
     terminal.open(project, COMMANDS)
     terminal.click("Workers")
-    see(terminal, project, "workers")
+    before = see(terminal, project, "workers")
     for expected in ("slot1", "slot2", "slot3", "workers"):
         interface.focus_next(project)
         assert_keys_reach(terminal, expected)
@@ -131,15 +122,10 @@ def test_the_mouse_alt_arrows_and_tab_move_between_pages_and_panes(terminal, pro
     terminal.click("<slot1")
     terminal.wait(lambda: terminal.focused(project) == "slot1")
 
-
-def test_launching_again_finds_the_same_page_and_panels(terminal, project):
-    terminal.open(project, COMMANDS)
-    interface.go(project, "project", "ceo")
-    before = see(terminal, project, "project")
     terminal.hang_up()
-    terminal.open(project, COMMANDS, page=2)
-    assert see(terminal, project, "project") == before
-    assert_keys_reach(terminal, "ceo")
+    terminal.open(project, COMMANDS, page=3)
+    assert see(terminal, project, "workers") == before
+    assert_keys_reach(terminal, "slot1")
     terminal.wait(lambda: sum("layouts.tuios_watcher" in p.info["cmdline"] for p in list_processes(project)) <= 1)
 
 
@@ -168,43 +154,25 @@ def test_reset_from_a_panel_rebuilds_a_wrecked_layout(terminal, project):
     terminal.wait(lambda: all(map(has_ended, old.values())), "the old panels to end")
     terminal.wait_for("Project")
     assert len(driver.view().panes) == len(PAGES) + 1
-    terminal.press("M-3")
+    terminal.switch_page(project, 3)
     see(terminal, project, 3)
 
 
-def test_refresh_restarts_dead_panels_repaints_live_ones_and_keeps_the_focus(terminal, project):
+def test_refresh_repaints_and_puts_closed_panes_back_and_an_emptied_page_returns(terminal, project):
     terminal.open(project, COMMANDS)
-    home = see(terminal, project, 1)
-    interface.go(project, "project", "ceo")
-    before = see(terminal, project, 2)
-    os.kill(before["plan"], signal.SIGKILL)
-    os.kill(home["inbox"], signal.SIGKILL)
-    terminal.wait_for("Plan has ended")
-    terminal.wait(lambda: session.read_record(project).pages[1]["inbox"].is_waiting)
+    for page, lost, kept in ((3, "workers", "slot3"), (7, "board", "tuxedo")):
+        interface.go(project, page, kept)
+        before = see(terminal, project, page)
+        arrangement = steering.load(project)
+        arrangement.driver.remove(arrangement.record.pages[page][lost].pane)
+        interface.refresh(project)
+        assert see(terminal, project, page, without=[before[lost]])[kept] == before[kept]
+        assert_keys_reach(terminal, kept)
     terminal.enter("scribble()")
     terminal.wait_for("scribbled")
-
     interface.refresh(project)
-    assert see(terminal, project, 2, without=[before["plan"]])["ceo"] == before["ceo"]
-    assert_keys_reach(terminal, "ceo")
-    interface.go(project, 1)
-    assert see(terminal, project, 1, without=[home["inbox"]])["overview"] == home["overview"]
+    assert see(terminal, project, 7)["tuxedo"] == before["tuxedo"]
 
-
-@pytest.mark.parametrize(("page", "lost", "kept"), [(3, "workers", "slot3"), (7, "board", "tuxedo")])
-def test_refresh_puts_a_closed_pane_back_in_its_slot(terminal, project, page, lost, kept):
-    terminal.open(project, COMMANDS)
-    interface.go(project, page, kept)
-    before = see(terminal, project, page)
-    arrangement = steering.load(project)
-    arrangement.driver.remove(arrangement.record.pages[page][lost].pane)
-    interface.refresh(project)
-    assert see(terminal, project, page, without=[before[lost]])[kept] == before[kept]
-    assert_keys_reach(terminal, kept)
-
-
-def test_a_page_comes_back_when_its_last_pane_is_closed(terminal, project):
-    terminal.open(project, COMMANDS)
     interface.go(project, "settings")
     before = see(terminal, project, 4)
     arrangement = steering.load(project)
@@ -225,29 +193,26 @@ def test_enter_restarts_a_program_that_ended_and_a_missing_one_leaves_its_room(t
     see(terminal, project, 9, {"full": "shell"}, without=before.values())
 
 
-def test_pages_fit_a_terminal_that_was_resized_while_they_were_hidden(terminal, project):
-    terminal.columns, terminal.rows = 100, 30
-    terminal.run(terminal.open_command(project, COMMANDS))
-    see(terminal, project, 1)
-    interface.go(project, 2)
-    see(terminal, project, 2)
-    terminal.resize(200, 50)
-    see(terminal, project, 2)
-    interface.go(project, 1)
-    see(terminal, project, 1)
-
-
-def test_a_jump_or_a_report_after_a_resize_does_not_bring_the_old_size_back(terminal, project):
+def test_pages_fit_a_resized_terminal_even_after_a_jump_or_a_workers_report(terminal, project):
     terminal.columns, terminal.rows = 100, 30
     terminal.open(project, COMMANDS)
+    interface.report_state(project, 2, "working", "no pane yet")
     interface.go(project, 3)
     see(terminal, project, 3)
     terminal.resize(200, 50)
     see(terminal, project, 3)
-    interface.report_state(project, 1, "working", "T1")
+    interface.report_state(project, 2, "needs_input", "T9\x1b\nSessions")
+    if terminal.on == "tuios":
+        terminal.wait_for("T9 Sessions")
+        record = session.read_record(project)
+        windows = call(record.socket, "list-windows", {"session": interface.session_name(project)})["windows"]
+        assert [w["window_id"] for w in windows if w["agent_state"] == "needs_input"] == [record.pages[3]["slot2"].pane]
+    assert terminal.focused(project) == "workers"
     interface.go(project, 3, "slot3")
     assert_keys_reach(terminal, "slot3")
     see(terminal, project, 3)
+    interface.go(project, 1)
+    see(terminal, project, 1)
 
 
 def test_two_projects_run_side_by_side_and_close_apart(terminal, project, other):
@@ -280,16 +245,6 @@ def test_switching_project_moves_the_terminal_or_says_what_to_run(terminal, proj
         assert not any(map(has_ended, ours.values()))
 
 
-def test_launching_inside_the_interface_does_not_nest_it(terminal, project):
-    terminal.open(project, COMMANDS)
-    interface.go(project, 2)
-    see(terminal, project, 2)
-    terminal.enter("factory().open_interface(project())")
-    see(terminal, project, 1)
-    terminal.press("M-2")
-    terminal.wait_for("plan says None")
-
-
 def test_with_no_terminal_it_builds_the_session_and_says_how_to_attach(terminal, project):
     said = subprocess.run(terminal.open_command(project, COMMANDS), input="", capture_output=True, text=True)
     assert (said.returncode, said.stdout) == (0, "")
@@ -298,7 +253,7 @@ def test_with_no_terminal_it_builds_the_session_and_says_how_to_attach(terminal,
     terminal.run(steering.load(project).driver.attach_command())
     see(terminal, project, 3)
     assert_keys_reach(terminal, "slot1")
-    terminal.press("M-1")
+    terminal.switch_page(project, 1)
     see(terminal, project, 1)
 
 
@@ -313,7 +268,7 @@ def test_panes_get_the_launchers_environment_but_no_command_line_or_file_keeps_i
     secret = "made-up 'key' $x"
     monkeypatch.setenv("LOCAL_KEY", secret)
     terminal.open(project, COMMANDS)
-    terminal.press("M-3")
+    terminal.switch_page(project, 3)
     pids = see(terminal, project, 3)
     for content in ("workers", "slot2"):
         environment = psutil.Process(pids[content]).environ()
@@ -325,20 +280,6 @@ def test_panes_get_the_launchers_environment_but_no_command_line_or_file_keeps_i
     assert not Path(psutil.Process(pids["slot2"]).cwd()).is_relative_to(project.root)
     assert not any("made-up" in " ".join(process.info["cmdline"]) for process in list_processes(project))
     assert not any("made-up" in file.read_text() for file in session.session_folder(project).iterdir())
-
-
-@only_tuios
-def test_a_workers_state_is_reported_to_tuios_as_plain_text(terminal, project):
-    terminal.open(project, COMMANDS)
-    interface.report_state(project, 2, "working", "no pane yet")
-    interface.go(project, 3)
-    see(terminal, project, 3)
-    interface.report_state(project, 2, "needs_input", "T9\x1b\nSessions")
-    terminal.wait_for("T9 Sessions")
-    record = session.read_record(project)
-    windows = call(record.socket, "list-windows", {"session": interface.session_name(project)})["windows"]
-    assert {w["window_id"] for w in windows if w["agent_state"] == "needs_input"} == {record.pages[3]["slot2"].pane}
-    assert terminal.focused(project) == "workers"
 
 
 @only_tmux

@@ -1,1 +1,0 @@
-from panels.kit.latest import Latest as Latest
