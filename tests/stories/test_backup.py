@@ -1,8 +1,11 @@
 import sqlite3
+import subprocess
 from contextlib import closing
 
+import msgspec
 import pytest
 
+from factory.model.event import Event
 from factory.model.plan import Plan, PlannedTask
 from factory.model.run import Run
 from factory.model.settings import Settings
@@ -63,6 +66,25 @@ def test_the_newest_good_backup_is_the_one_restored(project, damage):
     record = opened(project)
     assert record.run().id == "R2" and "is restored" in backup.read_report(project)
     assert record.events("kind = 'record.restored'")
+
+
+def test_a_restore_revives_no_task_that_was_dropped_or_merged_on_the_forge_since(project):
+    for _ in range(3):
+        add_run(project)
+    backup.back_up(project, "daily")
+    dropped = Event(id=1000, at=1.0, kind="task.dropped", run="R1", task="T1", text="you dropped it")
+    (project.runs / "R1").mkdir(parents=True)
+    (project.runs / "R1/events.jsonl").write_bytes(msgspec.json.encode(dropped) + b'\n{"id":1001,"at')
+    git = ["git", "-C", project.root, "-c", "user.name=T", "-c", "user.email=t@example.invalid"]
+    made = [*git, "commit-tree", "main^{tree}", "-p", "main", "-m", "Go", "-m", "Factory-Task: R2/T1"]
+    commit = subprocess.check_output(made, text=True).strip()
+    subprocess.run([*git, "update-ref", "refs/factory/forge/main", commit], check=True)  # main could not follow
+    project.database.unlink()
+
+    record = opened(project)
+
+    assert [record.task("T1", run).stage for run in ("R1", "R2")] == ["dropped", "merged"]
+    assert record.task("R2/T1").landed == (commit,) and record.task("R3/T1").ended is None
 
 
 def test_with_no_backup_the_loss_is_reported(project):
