@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from factory.model.plan import Plan
-from factory.model.run import Run
 from factory.plans.readiness import shortcomings
 from factory.policy import planning
 from factory.policy.state import Draft
@@ -52,12 +51,6 @@ class Desk:
 
     def changes_nothing(self, plan: Plan) -> bool:
         return self._fit(plan).is_empty
-
-    async def new_run(self, plan: Plan) -> Run:
-        engine = self._engine
-        branch, settings = await engine.repository.open_main_line(), engine.settings
-        check, setup = ("", "") if settings.project.check else (self.commands.check, self.commands.setup)
-        return Run(goal=plan.goal, branch=branch, settings=settings, check=check, setup=setup)
 
     def propose(self, draft: Draft, plan: Plan, planner: str, credit: str, words: str, asked_for: bool) -> str:
         """A rule, but for its look at past costs. Gives the decision's line."""
