@@ -1,14 +1,18 @@
 """Whole runs with a scripted decision model."""
 
 import json
+from contextlib import closing
 
 import pytest
+from click.testing import CliRunner
 from msgspec.structs import replace
 
-from factory import health
-from factory.errors import BadInput
-from factory.settings.config import change_config
+from factory.cli.main import factory as command
+from factory.engine.core import Engine
+from factory.policy.questions import TRIAL
+from factory.settings.config import change_config, load_config
 from factory.views.questions import questions
+from factory.x1 import gate
 from tests.integrations.decider import COST, KEY, choice, decider, yes
 from tests.stories.ceo_script import Ceo, propose, task
 from tests.stories.harness import Gate, done, until, write
@@ -45,12 +49,12 @@ def test_it_picks_cheaper_models_sends_a_change_to_the_person_and_approves_nothi
     (factory.root / ".env").write_text(f"SHOP_PASSWORD={SECRET}\n")
     factory.set(guarded__may_merge=False)
     first, last = metered("T1")
-    factory.steps = {"T1": [first, gate := Gate(last)], "T2": metered("T2")}
+    factory.steps = {"T1": [first, held := Gate(last)], "T2": metered("T2")}
     plan = f"### T1: Easy\nUse {SECRET}\n### T2: Next\nafter: T1\n### T3: Hard\n### T4: Guarded\nrole: guarded\n"
     with decider(script) as requests:
         factory.start(plan)
         until(lambda: "T2" in asked(factory, "model") and factory.pis()["R1-T2"], "T2 being started ahead")
-        gate.open()
+        held.open()
         outcome = factory.wait(code=3)
 
     assert [models(factory, name) for name in ("T1", "T2", "T3")] == [{"small"}, {"small"}, {"scripted"}]
@@ -87,6 +91,24 @@ def test_silence_abstention_and_nonsense_leave_the_plain_rule(factory):
     assert "answers 500" in troubles["T2", "duplicate"]
 
 
+def test_an_answer_that_comes_after_the_hand_off_repoints_nothing(factory):
+    def script(topic, state, question):
+        if (topic, state["task"]) != ("model", "Next"):
+            return 500
+        first.open()
+        second.wait()
+        return choice("local/small")
+
+    first, second = Gate(write("T1.txt")), Gate(write("T2.txt"))
+    factory.steps = {"T1": [first], "T2": [second]}
+    with decider(script):
+        factory.start("### T1: First\n### T2: Next\nafter: T1\n")
+        late = until(lambda: asked(factory, "model").get("T2"), "the question being recorded")
+        second.open()
+        factory.wait()
+    assert models(factory, "T2") == {"scripted"} and not late.effect
+
+
 def test_a_cheaper_model_whose_provider_fails_gives_way_to_the_roles_own(factory):
     factory.steps = {"T1": [lambda request: replace(write("T1.txt"), status=404 if request.model == "small" else 200)]}
     with decider(lambda topic, *_: choice("local/small") if topic == "model" else yes(0)):
@@ -114,13 +136,26 @@ def test_a_duplicate_is_only_a_warning_and_a_kind_of_failure_only_a_label(factor
     assert all("no database" in one["state"]["output"] for one in requests if one["topic"] == "failure")
 
 
-def test_doctor_makes_one_call_and_only_when_told_to(factory):
-    project, answers = factory.project, [choice("environment"), 401]
-    with pytest.raises(BadInput, match=r"Add \[decision_model\]"):
-        health.try_decision_model(project, health.examine(project))
+def test_doctor_makes_one_call_and_only_when_told_to(factory, monkeypatch):
+    def doctor(*flags):
+        return CliRunner().invoke(command, ["-C", str(factory.root), "doctor", *flags])
+
+    monkeypatch.setattr(gate, "_run_trial", lambda seed, progress: [])  # X1 has tests of its own
+    assert "Add [decision_model]" in str(doctor("--try-decision-model").exception)
+    answers = [choice("environment"), 401]
     with decider(lambda *_: answers.pop(0)) as requests:
-        untried = health.examine(project)
-        assert not requests and "--try-decision-model" in untried.checks[-1].detail
-        answered, rejected = (health.try_decision_model(project, untried) for _ in range(2))
-    assert '"environment" (95%)' in answered.checks[-1].detail and "$0.000500" in answered.checks[-1].detail
-    assert not rejected.ok and "rejects the key (401)" in rejected.checks[-1].detail and len(requests) == 2
+        assert "--try-decision-model" in doctor().stdout and not requests
+        answered, rejected = doctor("--try-decision-model"), doctor("--try-decision-model")
+    assert answered.exit_code == 0 and '"environment" (95%)' in answered.stdout and "$0.000500" in answered.stdout
+    assert rejected.exit_code == 1 and "rejects the key (401)" in rejected.stdout and len(requests) == 2
+
+
+async def test_nothing_is_asked_beyond_this_machine_until_x1_passes(project, monkeypatch):
+    trials = []
+    monkeypatch.setattr(gate, "_run_trial", lambda seed, progress: trials.append(seed) or ["A key got out."])
+    monkeypatch.setattr("factory.engine.models.is_loopback", lambda url: False)
+    engine = Engine(project)
+    with closing(engine.record.database), decider(lambda *_: choice("code")) as requests:
+        results = [await engine.models.adviser.ask(load_config().decision_model, TRIAL) for _ in range(2)]
+    assert not requests and len(trials) == 1
+    assert all(one.answer is None and "until X1 passes" in one.trouble for one in results)
