@@ -2,15 +2,27 @@
 
 from msgspec import Struct
 
-from factory.model.question import Asked, Cheaper
+from factory.model.question import Asked
 from factory.policy.questions import ASKED, CHEAPER
 from factory.record.reader import Reader
 from factory.views.costs import money
 
 _FACTS = "FROM facts WHERE kind = ? AND key >= ? AND key < ?"
+# A task's facts are keyed R1/T2. Where the role's own model has no prices, the sum is NULL.
+_SAVINGS = """
+    SELECT key, provider || '/' || model, json_extract(body, '$.instead_of'),
+        iif(sum(unpriced), NULL, round(sum(dollars), 8)),
+        round(sum(input) * json_extract(body, '$.prices[0]') + sum(output) * json_extract(body, '$.prices[1]')
+            + sum(cache_read) * json_extract(body, '$.prices[2]')
+            + sum(cache_write) * json_extract(body, '$.prices[3]'), 8)
+    FROM facts CROSS JOIN costs
+        ON run = substr(key, 1, instr(key, '/') - 1) AND task = substr(key, instr(key, '/') + 1)
+        AND role = json_extract(body, '$.role') AND provider = json_extract(body, '$.provider')
+        AND model = json_extract(body, '$.model')
+    WHERE kind = ? AND key >= ? AND key < ? GROUP BY key ORDER BY key"""
 
 
-class Saving(Struct, frozen=True, kw_only=True):
+class Saving(Struct, frozen=True):
     task: str  # as R1/T2
     model: str
     instead_of: str
@@ -38,9 +50,7 @@ def savings(record: Reader, run: str | None = None) -> Savings:
     keys = _keys_of(record, run)
     cost = "json_extract(body, '$.cost')"
     ((count, priced, dollars),) = record.rows(f"SELECT count(*), count({cost}), total({cost}) {_FACTS}", ASKED, *keys)
-    names = [key for (key,) in record.rows(f"SELECT key {_FACTS} ORDER BY key", CHEAPER, *keys)]
-    given = record.bodies(Cheaper, f"SELECT body {_FACTS} ORDER BY key", CHEAPER, *keys)
-    tasks = [saving for key, cheaper in zip(names, given, strict=True) if (saving := _saving(record, key, cheaper))]
+    tasks = [Saving(*row) for row in record.rows(_SAVINGS, CHEAPER, *keys)]
     saved = sum(one.default_cost - one.cost for one in tasks if one.cost is not None and one.default_cost is not None)
     return Savings(
         questions=count,
@@ -73,21 +83,3 @@ def _gain(dollars: float) -> str:
 def _keys_of(record: Reader, run: str | None) -> tuple[str, str]:
     name = record.run(run).id if run else ""
     return (f"{name}/", f"{name}0") if name else ("", "~")
-
-
-def _saving(record: Reader, key: str, cheaper: Cheaper) -> Saving | None:
-    sums = "total(unpriced), total(dollars), total(input), total(output), total(cache_read), total(cache_write)"
-    query = f"SELECT count(*), {sums} FROM costs WHERE run = ? AND task = ? AND role = ? AND provider = ? AND model = ?"
-    ((rows, unpriced, dollars, *tokens),) = record.rows(
-        query, *key.split("/", 1), cheaper.role, cheaper.provider, cheaper.model
-    )
-    if not rows:
-        return None
-    default = cheaper.prices and sum(count * price for count, price in zip(tokens, cheaper.prices, strict=True))
-    return Saving(
-        task=key,
-        model=f"{cheaper.provider}/{cheaper.model}",
-        instead_of=cheaper.instead_of,
-        cost=None if unpriced else round(dollars, 8),
-        default_cost=round(default, 8) if isinstance(default, float) else None,
-    )

@@ -6,6 +6,7 @@ from textual.containers import Horizontal
 
 from factory.record.reader import Reader
 from factory.views.costs import Cost, costs, money, ranked, total
+from factory.views.questions import Savings, describe, savings
 from panels.kit.lines import Bar, LineList, TextView
 from panels.kit.rows import BLANK, Row, Span, heading
 from panels.kit.text import count
@@ -22,6 +23,7 @@ class Spending(Struct, frozen=True):
     tasks: list[Cost]  # the dearest
     task_count: int
     titles: dict[str, str]
+    savings: Savings
 
 
 class Costs(Section[Spending]):
@@ -41,13 +43,20 @@ class Costs(Section[Spending]):
             for cost in tasks[:_MOST_TASKS]
             for (title,) in record.rows(query, *cost.name.split("/", 1))
         }
-        return Spending(days, ranked(roles), ranked(models), tasks[:_MOST_TASKS], len(tasks), titles)
+        saved = savings(record, self.run)
+        return Spending(days, ranked(roles), ranked(models), tasks[:_MOST_TASKS], len(tasks), titles, saved)
 
     def show(self, data: Spending) -> None:
         self.summary.set_rows([_summary(total(data.days))])
         room, charts = self.panel.size.width // 2 - 3, []
+        if data.savings.questions:
+            charts = [
+                heading("The decision model"),
+                *(Row([line], wrap=True) for line in describe(data.savings)),
+                BLANK,
+            ]
         if data.days:
-            charts = [heading("By day"), *day_chart(data.days, room, max(3, min(10, self.panel.size.height // 5)))]
+            charts += [heading("By day"), *day_chart(data.days, room, max(3, min(10, self.panel.size.height // 5)))]
             for title, found, tone in (
                 ("By role", data.roles, "other"),
                 ("By model", data.models, "good"),
