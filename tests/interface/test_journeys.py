@@ -155,8 +155,7 @@ def test_a_person_answers_interrupts_corrects_and_reopens_a_worker(terminal, fac
 
     # Answered by a click in the inbox, it leaves pi.
     later.open()
-    terminal.click("Gloss")
-    terminal.wait(lambda: len(factory.requests("T1")) == 3, "the worker to go on")
+    terminal.click_until("B Gloss", lambda: len(factory.requests("T1")) == 3)
     assert "Gloss" in factory.requests("T1")[-1].messages[-1].text
     terminal.switch_page(project, 3)
     terminal.wait_in("top-left", "running sleep 900")
@@ -178,8 +177,8 @@ def test_a_person_answers_interrupts_corrects_and_reopens_a_worker(terminal, fac
     terminal.wait_in("bottom-left", "This slot is free.")
     terminal.wait(lambda: not factory.pis()["R1-T2"], "its pi to end")
     terminal.wait_in("top-left", "Nobody is working")
-    terminal.click("✓ T2 Sand")
-    terminal.wait_in("top-left", "▌✓ T2")
+    terminal.click_until("✓ T2 Sand", lambda: terminal.find("▌✓ T2"))
+    focus_moves(terminal, project, "workers")
     terminal.press("w")
     terminal.wait_for("The door is smooth.")
     terminal.wait(lambda: terminal.focused(project) in ("slot1", "slot2"), "the focus to follow")

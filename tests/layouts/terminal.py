@@ -118,7 +118,22 @@ class Terminal:
         self.type(f"\x1b[200~{text}\x1b[201~")
 
     def click(self, text):
-        column, row = self.wait_for(text)
+        self._click_on(text, *self.wait_for(text))
+
+    def click_until(self, text, condition):
+        """A click misses if its row moves first, so it is repeated, too slowly to count as a double click."""
+        clicked = 0.0
+
+        def holds():
+            nonlocal clicked
+            if not (result := condition()) and time.monotonic() - clicked > 3 and (place := self.find(text)):
+                self._click_on(text, *place)
+                clicked = time.monotonic()
+            return result
+
+        self.wait(holds, f"a click on {text!r} to work")
+
+    def _click_on(self, text, column, row):
         place = f"0;{column + len(text) // 2 + 1};{row + 1}"
         self.type(f"\x1b[<{place}M\x1b[<{place}m")
 
