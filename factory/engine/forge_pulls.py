@@ -100,7 +100,7 @@ async def show(forge: Forge, task: Task, status: pulls.Status, candidate: Candid
         branch=pull.branch,
         base=engine.record.run(task.run).branch,
         commit=pull.commit,
-        title=wording.title(stored),
+        title=redact(wording.title(stored)),
         body=redact(wording.body(stored, evidence, money(dollars, bool(unpriced)))),
     )
     if found.number != pull.number:

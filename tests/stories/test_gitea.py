@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from factory.model.verdict import Evidence
+from factory.redaction.canaries import Canary, Detector, make_contexts, make_keys, make_registered
 from factory.scripted.model import Call, Reply
 from factory.scripted.reviews import approving_review
 from factory.settings.config import change_config
@@ -64,7 +65,12 @@ class Forge:
             statuses = pull and self.api("GET", f"/commits/{pull['head']['sha']}/status")["statuses"]
             return statuses and statuses[0]["status"] == state and pull
 
+        self.opened(task)
         return until(gently(find), f"{task} showing {state}")
+
+    def opened(self, task):
+        """Asks the record, as listing pull requests costs the server a git process for each."""
+        until(gently(lambda: any(event.task == task for event in self.factory.events("pull.opened"))), "the opening")
 
     def push(self, name):
         """As the colleague, from a second clone. Gives the commit."""
@@ -155,14 +161,16 @@ def test_comments_closes_and_merges_by_hand_are_taken_up(factory, forge):
     assert set(forge.pulls()) == {"T1", "T2", "T4"}, "what fails the gates is never pushed"
     assert len(forge.api("GET", "/branches")) == 4
 
-    asked = len(factory.model.requests)
+    asked, passed = len(factory.model.requests), len(factory.events("task.passed"))
     line = {"path": "a.txt", "new_position": 1, "body": f"Make it two. {KEY}"}
     forge.api("POST", f"/pulls/{first['number']}/reviews", {"event": "COMMENT", "comments": [line]}, "colleague")
+    until(gently(lambda: len(factory.events("task.passed")) > passed), "the new commit passing")
     until(gently(lambda: forge.pulls()["T1"]["head"]["sha"] != first["head"]["sha"]), "the new commit being pushed")
     assert "colleague wrote on your pull request" in factory.told("T1")[-1]
     assert "a.txt:1:\nMake it two." in factory.told("T1")[-1] and KEY not in factory.told("T1")[-1]
 
     forge.api("POST", f"/pulls/{forge.pulls()['T2']['number']}/merge", {"Do": "squash"})
+    factory.client.post("/runs/R1/wait")  # looks at once; the comment has shown that the engine also looks unasked
     by_hand = factory.reaches("T2", "merged")
     assert (by_hand.commit, by_hand.verdict) == (forge.tip(), None)
     assert "has not checked" in factory.events("task.merged_by_hand")[0].text
@@ -291,6 +299,61 @@ def test_an_issue_lands_and_closes_once_though_the_engine_dies_after_every_write
     assert statuses.count("success") == 1 and len(statuses) <= 2
     assert (forge.api("GET", "/issues/1")["state"], len(forge.api("GET", "/issues/1/comments"))) == ("closed", 1)
     assert len(forge.api("GET", "/branches")) == 1
+
+
+def test_no_canary_reaches_the_forge_and_a_hand_off_closes_no_issue(factory, forge, server, tmp_path, monkeypatch):
+    """X1's point 4, for pull requests and pushed commits."""
+    key = make_registered(7)[0]  # not KEY, which a colleague in another story posts on this server
+    monkeypatch.setenv("SPARE_KEY", key.secret)
+    change_config({"providers.spare": {"base_url": factory.model.url, "api_key_env": "SPARE_KEY"}})
+    canaries = [*make_keys(7), *make_contexts(7), key, Canary("token", forge.token, forge.token)]
+    lines = [canary.text for canary in canaries if "\n" not in canary.text]
+
+    def planted(way):
+        return "".join(f"({way} {number})\n{canary.text}\n" for number, canary in enumerate(canaries)) + "That is all."
+
+    def reviewer(request):
+        reply = approving_review(request)
+        if "submit_review" in request.tools:
+            reply.calls[0].arguments["criteria"][0]["reason"] = planted("judgement")
+        elif "task_done" in request.tools and request.messages[-1].role != "tool":
+            found = {"path": "a.py", "content": planted("finding"), "existing_code": "x = 1", "severity": "low"}
+            return Reply(calls=[Call("code_comment", {"comments": [found | {"category": "style"}]})])
+        return reply
+
+    def mend(request):
+        pushed.append(forge.shown("T1", "failure")["head"]["sha"])
+        return write("a.py", "x = 1\n")
+
+    forge.connect()
+    forge.api("POST", "/issues", {"title": "Somebody else's"})
+    (printed := tmp_path / "printed").mkdir()
+    (printed / "output").write_text(planted("output"))
+    check = f"grep -q 'x = 1' a.py || {{ cat {printed}/output; echo '(command 0) {lines[1]}'; false; }}"
+    factory.set(review=None, check=check, allow_paths=[str(printed)])
+    factory.others, pushed = reviewer, []
+    hand_off = done(f"This fixes #1.\nCloses: {forge.repo}#1\n{planted('hand-off')}")
+    factory.steps["T1"] = [write("a.py", "x = 0\n"), hand_off, mend, hand_off]
+    criteria = f"- [ ] (criterion 0) {' and '.join(lines)}"
+    plan = f"# Canaries\n### T1: (title 0) {lines[0]} {key.text}\n{planted('description')}\n\n{criteria}\n"
+
+    (task,) = factory.run(plan)["tasks"]
+
+    assert (task["state"], task["attempts"]) == ("merged", 2) and "(output 0)" in factory.told("T1")[-1]
+    until(gently(lambda: "commit_ref" in str(forge.api("GET", "/issues/1/timeline"))), "Gitea reading the commit")
+    assert forge.api("GET", "/issues/1")["state"] == "open"
+
+    (repository,) = server.folder.rglob(f"{forge.repo}.git")
+    every_object = ["git", "-c", "safe.directory=*", "cat-file", "--batch-all-objects", "--batch"]
+    objects = subprocess.check_output(every_object, cwd=repository)
+    database = b"".join(file.read_bytes() for file in server.folder.glob("gitea.db*"))
+    assert all(words.encode() in objects for words in (*pushed, "(title 0)", "(hand-off 0)"))
+    for way in ("title", "description", "criterion", "hand-off", "judgement", "finding"):
+        assert f"({way} 0)".encode() in database, way
+    held = [objects, database, *(file.read_bytes() for file in server.folder.rglob("*.log"))]
+    detector = Detector(canaries)
+    assert len(detector.find(plan)) == len(canaries)
+    assert [canary.name for data in held for canary in detector.find(data.replace("\u2060".encode(), b""))] == []
 
 
 def test_issues_import_past_the_first_page_and_only_once(factory, forge):
