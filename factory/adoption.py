@@ -4,6 +4,7 @@ import asyncio
 import os
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Literal
@@ -14,7 +15,7 @@ from factory.errors import BadInput, Conflict
 from factory.git.command import git_sync
 from factory.git.repository import Repository
 from factory.git.worktree import LITTER
-from factory.paths import Project, write_atomically
+from factory.paths import Project
 from factory.settings.project import add_role, change_settings, write_starter
 
 MAX_FILES = 50_000
@@ -60,19 +61,43 @@ def start_repository(project: Project) -> Started:
     with tempfile.TemporaryDirectory(prefix=_DRAFT, dir=root) as name:
         draft = Path(name)
 
-        def git(*arguments: str, input: str = "") -> str:
-            return git_sync(root, f"--git-dir={draft / '.git'}", "--work-tree=.", *arguments, input=input, ok=(0, 1))
-
         git_sync(draft, "init", "-qb", git_sync(draft, "config", "--default", "main", "init.defaultBranch").strip())
-        write_atomically(draft / ".git/info/exclude", "\n".join((*LITTER, *_PRIVATE, *_TEMPLATES, "")))
-        files, left_out = _walk(root, git)
-        left_out |= _find_secrets(project, files)
-        kept = [path for path in files if path not in left_out]
-        git("update-index", "--add", "-z", "--stdin", input="".join(f"{path}\0" for path in kept))
-        commit = asyncio.run(Repository(draft).commit(git("write-tree").strip(), None, "Start the project"))
-        git_sync(draft, "update-ref", "HEAD", commit)
+        started = _commit_first(project, draft)
         (draft / ".git").rename(root / ".git")
     project.adopt()
+    return started
+
+
+def has_commit(project: Project) -> bool:
+    return bool(git_sync(project.root, "rev-parse", "-q", "--verify", "HEAD", ok=(0, 1)))
+
+
+def commit_what_is_here(project: Project) -> Started:
+    """For a repository that has no commit yet."""
+    refuse_home(project)
+    return _commit_first(project, project.root)
+
+
+def _commit_first(project: Project, repository: Path) -> Started:
+    """Through an index of its own, so that a secret which the person has staged stays out too."""
+    git_dir = Path(git_sync(repository, "rev-parse", "--absolute-git-dir").removesuffix("\n"))
+    (git_dir / "info").mkdir(exist_ok=True)
+    with (git_dir / "info/exclude").open("a") as excludes:
+        excludes.write("\n".join(("", *LITTER, *_PRIVATE, *_TEMPLATES, "")))
+    with tempfile.TemporaryDirectory() as scratch:
+
+        def git(*arguments: str, input: str = "", index: Path = Path(scratch, "index")) -> str:
+            where, env = (f"--git-dir={git_dir}", "--work-tree=."), {"GIT_INDEX_FILE": str(index)}
+            return git_sync(project.root, *where, *arguments, input=input, env=env, ok=(0, 1))
+
+        files, left_out = _walk(project.root, git)
+        left_out |= _find_secrets(project, files)
+        kept = [path for path in files if path not in left_out]
+        add = partial(git, "update-index", "--add", "-z", "--stdin", input="".join(f"{path}\0" for path in kept))
+        add()
+        commit = asyncio.run(Repository(repository).commit(git("write-tree").strip(), None, "Start the project"))
+        add(index=git_dir / "index")
+    git_sync(repository, "update-ref", "HEAD", commit)
     return Started(len(kept), dict(sorted(left_out.items())))
 
 
@@ -95,7 +120,7 @@ def _walk(root: Path, git: Callable[..., str]) -> tuple[list[str], dict[str, str
         ignored = set(git("check-ignore", "-z", "--stdin", input="".join(f"{path}\0" for path in level)).split("\0"))
         for dotted, entry in level.items():
             path, is_folder = dotted[2:], entry.is_dir(follow_symlinks=False)
-            if path == ".factory" or path.startswith(_DRAFT):
+            if path in (".factory", ".git") or path.startswith(_DRAFT):
                 continue
             if dotted in ignored:
                 left_out[f"{path}/" if is_folder else path] = "ignored"

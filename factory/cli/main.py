@@ -54,7 +54,9 @@ def main() -> None:
     try:
         factory(prog_name="factory")
     except FactoryError as error:
-        from factory.cli.output import plain
+        from factory.cli.output import plain, print_json
 
         click.echo(f"factory: {plain(str(error))}", err=True)
+        if "--json" in sys.argv:
+            print_json({"error": str(error)})
         sys.exit(error.exit_code)

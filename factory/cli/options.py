@@ -1,5 +1,6 @@
 """Options that many commands share."""
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,11 @@ def _remember_folder(context: click.Context, _: click.Parameter, folder: Path | 
         context.meta[_FOLDER] = folder
 
 
+def _print_empty_result(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        context.call_on_close(lambda: sys.exc_info()[1] or click.echo("{}"))
+
+
 folder_option = click.option(
     "-C",
     metavar="DIR",
@@ -27,6 +33,9 @@ folder_option = click.option(
     help="Work on the project that holds DIR.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+bare_json_option = click.option(
+    "--json", is_flag=True, expose_value=False, callback=_print_empty_result, help="Print {} when it has worked."
+)
 run_option = click.option("--run", metavar="RUN", help="A run such as R1, rather than the latest.")
 detach_option = click.option("--detach", is_flag=True, help="Return at once; the work goes on.")
 

@@ -208,7 +208,8 @@ def _name_trouble(exchange: Exchange) -> str:
     if exchange.status == 0:
         what = "cannot be reached"
     elif exchange.status in (401, 403):
-        what = f"rejects the key ({exchange.status})"
+        what = f"{'rejects the key' if grant.key else 'wants a key, and none is set'} ({exchange.status})"
+        what += f"; `factory key set {grant.provider}` stores one"
     elif exchange.status >= 300:
         what = f"answers {exchange.status}"
     elif exchange.cut or exchange.error:

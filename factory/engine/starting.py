@@ -54,18 +54,18 @@ async def prepare(engine: "Engine", request: StartRun) -> tuple[Run, Plan | None
     if request.callback_url:
         check_url(request.callback_url)
     plan = None if goal else await asyncio.to_thread(read_written, engine, request.plan or "", request.source)
-    run = await blank_run(engine, goal, plan)
+    run = await blank_run(engine, goal, plan, request.source)
     return replace(run, approve_first_plan=request.approve, callback_url=request.callback_url or ""), plan
 
 
-async def blank_run(engine: "Engine", goal: str, plan: Plan | None) -> Run:
+async def blank_run(engine: "Engine", goal: str, plan: Plan | None, plan_file: str = "") -> Run:
     """A run for the plan, or else for the goal, once it is known that the project can take it."""
     if sum(run.ended is None for run in engine.state.runs.values()) >= MOST_OPEN_RUNS:
         raise Conflict(f"{MOST_OPEN_RUNS} runs are unfinished, which is the limit. Finish or abandon some first.")
     settings = engine.settings
     for role in {task.role for task in plan.tasks} if plan else (CEO, DEFAULT_ROLE):
         engine.models.pin(settings.role(role))
-    branch = await engine.repository.open_main_line()
+    branch = await engine.repository.open_main_line(plan_file)
     proposal = None if settings.project.check else await asyncio.to_thread(propose_check, engine.project.root)
     await asyncio.to_thread(engine.redactor.warm)
     engine.refresh()

@@ -36,7 +36,7 @@ class Repository:
             for what, value in (("NAME", name), ("EMAIL", email))
         }
 
-    async def open_main_line(self) -> str:
+    async def open_main_line(self, plan_file: str = "") -> str:
         """The checked-out branch, which a new run merges into. An empty repository gets an empty first commit."""
         if not (self.root / ".git").exists():
             raise BadInput(f"{self.root} is not a git repository. Run `factory init` to start one here.")
@@ -46,6 +46,10 @@ class Repository:
                 "No branch is checked out, so there is nothing to merge into. Run `git switch BRANCH` first."
             )
         if not await git(self.root, "rev-parse", "-q", "--verify", ref, ok=(0, 1)):
+            files = (await git(self.root, "ls-files", "-zco", "--exclude-standard")).split("\0")
+            if {Path(file).name for file in files} - {"", Path(plan_file).name}:
+                unseen = "Nothing is committed here yet, so workers would see none of your files."
+                raise BadInput(f"{unseen} Commit them, or run `factory init`, which leaves out secrets.")
             empty = (await git(self.root, "mktree")).strip()
             await git(self.root, "update-ref", ref, await self.commit(empty, None, "Start the project"), "")
         return ref.removeprefix("refs/heads/")

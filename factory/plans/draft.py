@@ -91,6 +91,10 @@ def _read_title(draft: Draft, node: Node, roles: Roles) -> str:
     if named := fields.TASK_ID.match(text):
         draft.id, text = task_id(named["number"]), text[named.end() :]
     draft.title = unwrap(text).removesuffix(":").strip()
+    if node.kind == "item" and (first := read_field(text)) and first.name in ("id", "title") and text[0].islower():
+        draft.title = ""  # a list in the manner of YAML
+        if not _set(draft, first, node.line, roles, text):
+            draft.title = text
     for found, raw in (*more, *inline):
         if not _set(draft, found, node.line, roles, raw, in_title=True):
             draft.title += raw
@@ -108,6 +112,11 @@ def _read_body(draft: Draft, body: Sequence[Node], roles: Roles) -> list[Node]:
             draft.criteria += _entries(node)
             continue
         found = field_of(node)
+        if node.kind in ("text", "item") and (meant := fields.misspelt_field(node.text)):
+            typed = quoted(node.text.partition(":")[0])
+            raise LineFault(
+                node.line, f'There is no field {typed}. Did you mean "{meant}"? If not, start it with a capital.'
+            )
         if found and not found.value and found.name in ("after", "files", "criteria", "check"):
             following = list(node.children)
             while node.kind == "text" and index < len(body) and _continues(found, body[index], following):

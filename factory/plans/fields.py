@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from difflib import get_close_matches
 from typing import NamedTuple
 
 import msgspec
@@ -47,7 +48,8 @@ _FIELD = re.compile(r"[*_`]{0,2}([A-Za-z][A-Za-z ()_-]{0,24}?)[*_`]{0,2}\s?[:：
 _INLINE_NAME = r"(?:role|after|depends on|depends|deps|blocked by|files?|check|priority|issue)"
 _SUFFIX = re.compile(
     rf"\s(?:\((?P<round>{_INLINE_NAME}\b(?:[^()]|\([^()]*\))*)\)|\[(?P<square>{_INLINE_NAME}\b[^\[\]]*)\])\.?$"
-    r"|(?:[,;]|\s[-–—|])?\s(?P<bare>(?:role|after|depends on|blocked by):.*|(?:after|depends on) T\d[T\d, and]*)$",
+    r"|(?:[,;]|\s[-–—|])?\s(?P<bare>(?:role|after|depends on|blocked by):.*|(?:after|depends on) T\d[T\d, and]*"
+    r"|(?<=[-–—]\s)(?:after|depends on) \d[\d, and]*)$",
     re.IGNORECASE,
 )
 
@@ -64,6 +66,14 @@ def read_field(text: str) -> Field | None:
             return Field(spelling[0], found[2].strip(), spelling[1])
     elif found := re.fullmatch(r"(?:depends on|blocked by|after) (T\d[T\d, and]*)\.?", text, re.IGNORECASE):
         return Field("after", found[1])
+    return None
+
+
+def misspelt_field(text: str) -> str | None:
+    """The field that a line such as "chek: pytest" is one slip of the finger away from."""
+    if (found := re.match(r"([a-z]{3,9}):\s+\S", text)) and not read_field(text):
+        for name in get_close_matches(found[1], ("after", "check", "criteria"), 1, 0.8):
+            return name
     return None
 
 

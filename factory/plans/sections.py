@@ -13,6 +13,7 @@ from factory.plans.tables import rows_as_items
 from factory.plans.validation import MAX_TASKS, LineFault
 
 _REMARK = re.compile(r"(?i).*notes?|goals?|objectives?|context|risks|out of scope|.*criteria|.*done|completed")
+_NEEDS = re.compile(r"(?i)(?:[\w-]+ )?requirements|prerequisites|dependencies")  # a phase, unless tasks stand apart
 _TASK_FIELDS = ("role", "after", "files", "check", "criteria", "id")
 
 
@@ -58,10 +59,11 @@ class Sections:
         # Beside tasks that have headings, plain bullets are remarks on them.
         remarks = bool(tasks) or (top and any(map(_is_task_heading, _below(headings))))
         place = self._list(loose, place, top, remarks and not any(map(_is_marked_item, loose)))
+        has_task_section = any(_is_generic(heading) or _is_structure(heading) for heading in headings)
         for heading in headings:
             if heading.line in tasks:
                 self._heading_task(heading, place)
-            elif _is_aside(heading):
+            elif _is_aside(heading) or (has_task_section and _NEEDS.fullmatch(bare(heading.text))):
                 self._aside(heading)
             else:
                 self._subgroup(heading, place)

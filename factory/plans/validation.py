@@ -72,6 +72,7 @@ def faults(plan: Plan, roles: Collection[str]) -> Iterator[Fault]:
             yield Fault(f"{name} holds a NUL character.", index)
         if task.role not in roles:
             advice = f"{did_you_mean(task.role, roles)} The roles that do tasks are: {', '.join(roles)}."
+            advice += " `factory settings add-role NAME` adds one."
             yield Fault(f"{name} has the unknown role {quoted(task.role)}.{advice}", index, "role")
         for other in task.after:
             if other not in ids:

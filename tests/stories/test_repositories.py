@@ -33,12 +33,24 @@ def test_a_linked_worktree_on_another_branch_with_hooks_and_no_git_identity(fact
 def test_an_empty_repository(factory):
     shutil.rmtree(factory.root / ".git")
     factory.git("init", "-qb", "develop")
-    factory.git("add", "README.md")
+    (factory.root / "README.md").rename(factory.root / "plan.md").write_text("- Begin")
 
-    factory.run("- Begin")
+    factory.cli("run", "--plan", factory.root / "plan.md")
 
     assert factory.git("ls-tree", "--name-only", "develop") == "T1.txt"
-    assert factory.git("status", "--porcelain") == "A  README.md"
+
+
+def test_files_that_were_never_committed_are_not_worked_around_and_init_commits_them(factory):
+    shutil.rmtree(factory.root / ".git")
+    factory.git("init", "-qb", "main")
+    (factory.root / ".env").write_text("A=1\n")
+    factory.git("add", ".")
+
+    assert "factory init" in factory.json("run", "--plan", "-", input="- Begin", code=2)["error"]
+    factory.cli("init")
+
+    assert factory.git("ls-tree", "--name-only", "main") == "README.md"
+    assert factory.git("status", "--porcelain") == "A  .env"
 
 
 def test_the_person_rewrites_main_and_switches_branch_during_a_run(factory):

@@ -27,4 +27,4 @@ def command(decision: str, choice: str, note: str, as_json: bool) -> None:
         print_json(result)
     else:
         state = f" {result.run} is {result.state}." if result.run else ""
-        click.echo(f"{name} is answered.{state}" + " `factory wait` follows it." * result.moving)
+        click.echo(f"{name} is answered.{state}" + f" `factory wait --run {result.run}` follows it." * result.moving)

@@ -1,6 +1,6 @@
 import click
 
-from factory.cli.options import project_command, project_here
+from factory.cli.options import bare_json_option, project_command, project_here
 from layouts import interface
 from layouts.pages import PAGES
 
@@ -12,6 +12,7 @@ def _complete_page(_: click.Context, __: click.Parameter, typed: str) -> list[st
 @project_command
 @click.argument("page", shell_complete=_complete_page)
 @click.argument("panel", required=False)
+@bare_json_option
 def command(page: str, panel: str | None) -> None:
     """Show a page of the open interface, by name or number.
 

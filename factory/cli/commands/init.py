@@ -6,7 +6,6 @@ from factory import adoption
 from factory.cli.options import json_option, project_command, project_here
 from factory.cli.output import plain, print_json, progress
 from factory.errors import BadInput
-from factory.git.command import git_sync
 from factory.paths import Project
 from factory.settings.project import load_settings, write_starter
 from factory.verification.detect import propose_check
@@ -21,7 +20,10 @@ def command(as_json: bool) -> None:
     """
     project = project_here()
     written = load_settings(project).project
-    started = None if adoption.has_repository(project) else adoption.start_repository(project)
+    if not adoption.has_repository(project):
+        started = adoption.start_repository(project)
+    else:
+        started = None if adoption.has_commit(project) else adoption.commit_what_is_here(project)
     wrote = write_starter(project)
     proposal = None if written.check else propose_check(project.root)
     check, setup = (proposal.check, written.setup or proposal.setup) if proposal else (written.check, written.setup)
@@ -29,8 +31,6 @@ def command(as_json: bool) -> None:
         print_json({"root": str(project.root), "started": started, "check": check, "setup": setup})
         return
     lines = started.describe() if started else []
-    if not git_sync(project.root, "rev-parse", "-q", "--verify", "HEAD", ok=(0, 1)):
-        lines.append("This repository has no commit yet, and workers see only what is committed.")
     lines.append(f"{'Wrote' if wrote else 'Kept'} {project.settings_file}")
     if check:
         lines += [f"Check{' (proposed)' if proposal else ''}: {check}", *([f"Set-up: {setup}"] if setup else [])]

@@ -4,7 +4,7 @@ import click
 
 from factory import health
 from factory.api.requests import Environment
-from factory.cli.options import client_here, project_command
+from factory.cli.options import bare_json_option, client_here, project_command
 from factory.errors import FactoryError
 from layouts import interface
 from layouts.session import Multiplexer
@@ -14,6 +14,7 @@ from layouts.session import Multiplexer
 @click.option(
     "--on", type=click.Choice(["tuios", "tmux"], case_sensitive=False), help="By default, TUIOS if it is here."
 )
+@bare_json_option
 def command(on: Multiplexer | None) -> None:
     """Open the interface, or return to it, installing whatever is missing."""
     client = client_here()

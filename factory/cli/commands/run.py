@@ -1,7 +1,10 @@
+import os
 import sys
+from contextlib import suppress
 from typing import BinaryIO
 
 import click
+import msgspec
 
 from factory.api.client import Client
 from factory.api.requests import Answer, StartRun
@@ -36,14 +39,15 @@ def command(
     """
     if bool(goal and goal.strip()) == bool(plan_file):
         raise BadInput('Give a goal, as in `factory run "Add a login page"`, or a written plan with --plan FILE.')
+    if goal and " " not in goal and os.path.isfile(goal):  # noqa: PTH113 (unlike Path's, it takes any text)
+        raise BadInput(f"{goal} is a file. To run it as a plan: factory run --plan {goal}")
     if dry_run and not plan_file:
         raise BadInput("--dry-run reads a written plan, so it needs --plan FILE.")
     client, request = client_here(), StartRun(goal=goal, approve=yes)
     if plan_file:
         request, plan = _read(client, plan_file)
         if dry_run:
-            lines = task_lines(tasks_of(plan), {})
-            print_json({"tasks": lines}) if as_json else click.echo("\n".join([plain(plan.goal), *task_table(lines)]))
+            _print_tasks(plan, as_json)
             return
     if not (client.project.root / ".git").exists():
         from factory.cli.commands.init import offer_repository
@@ -75,11 +79,36 @@ def _ask_about_plans(client: Client, started: Outcome) -> None:
         decision for decision in await_rest(client, started.run or "").decisions if decision.kind == "plan"
     ]:
         print_decisions(plans)
-        said = click.prompt("Approve? y, n, or say what to change", default="", show_default=False).strip()
-        if not said:
+        if not (answer := _ask()):
             return
-        approved, refused = said.lower() in ("y", "yes", "approve"), said.lower() in ("n", "no", "reject")
-        answer = Answer(choice="approve" if approved else "reject", note="" if approved or refused else said)
         client.post(f"/decisions/{plans[0].id}", answer)
-        if approved:
+        if answer.choice == "approve":
             return
+
+
+def _ask() -> Answer | None:
+    """A stray word is never taken for a note, as that would pay for another plan."""
+    with suppress(click.Abort):
+        while True:
+            said = click.prompt("Approve? y, n, or say what to change", default="", show_default=False).strip()
+            word = said.lower().rstrip(".!")
+            if word in ("", "q", "quit"):
+                break
+            if word in ("y", "yes", "ok", "okay", "approve"):
+                return Answer(choice="approve")
+            if word in ("n", "no", "reject") or " " in said:
+                return Answer(choice="reject", note=said if " " in said else "")
+    return None
+
+
+def _print_tasks(plan: Plan, as_json: bool) -> None:
+    """With all that was read of each, so that a misread line shows."""
+    lines = task_lines(tasks_of(plan), {})
+    if as_json:
+        fields = ("description", "files", "criteria", "check")
+        tasks = zip(msgspec.to_builtins(lines), plan.tasks, strict=True)
+        print_json({"tasks": [line | {name: getattr(task, name) for name in fields} for line, task in tasks]})
+    else:
+        from factory.plans.writing import write_plan
+
+        click.echo(plain(write_plan(plan)).rstrip() + "\n\nAt the start:" + "\n".join(task_table(lines)))
