@@ -41,7 +41,8 @@ class Blocks:
         engine = self._engine
         tip = await engine.repository.tip(engine.state.runs[task.run].branch)
         if task.obstacle.startswith(folders.EDITS_IN_THE_WAY):
-            return not await engine.repository.edits_in_the_way(tip, task.base, task.commit)
+            rebased = await engine.repository.rebase(task.commit, task.base, tip.commit)  # a file may have been renamed
+            return not await engine.repository.edits_in_the_way(tip, tip.commit, rebased.tree)
         if lock := locks.lock_named_in(task.obstacle):
             return await asyncio.to_thread(locks.is_free, lock, tip.checkout or engine.project.root)
         if task.stage is Stage.PENDING and not folders.is_prepared(engine, task):

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from factory.engine.main_line import main_line
 from factory.errors import FactoryError
-from factory.git.command import git
 from factory.git.worktree import Worktree, task_folder
 from factory.launcher.launch import Reach
 from factory.model.settings import Role
@@ -62,16 +61,20 @@ async def lay_out(engine: "Engine", key: str) -> tuple[str, str]:
     worktree = worktree_of(engine, task)
     if task.cleared:
         engine.apply(work.claimed, key, worktree.branch or "")
+    await _keep_dropped_work(engine, task)
     async with engine.models.adviser.choosing_model(key):
         tip = await (await main_line(engine, task.run)).tip()
         await worktree.reset(tip.commit)
-        await _set_up(engine, task)
-    return tip.commit, tip.tree
+        # What the set-up command writes is no work of the worker's.
+        tree = await worktree.stage() if await _set_up(engine, task) else tip.tree
+    return tip.commit, tree
 
 
 async def prepare(engine: "Engine", key: str) -> None:
-    task, repository = engine.state.task(key), engine.repository
-    role, worktree = role_of(engine, task), worktree_of(engine, task)
+    task = engine.state.task(key)
+    role, worktree, moves = role_of(engine, task), worktree_of(engine, task), task.needs_latest
+    if moves:
+        task = await _move_onto_latest(engine, task)
     base, commit, tree = task.base, task.commit, task.tree
     if not base:
         base, tree = await lay_out(engine, key)
@@ -79,26 +82,36 @@ async def prepare(engine: "Engine", key: str) -> None:
         role = role_of(engine, task)  # its model may have been chosen meanwhile
         if cheaper := engine.models.adviser.cheaper_for(task):
             engine.apply(questions.cheaper_used, key, cheaper)
-    elif task.needs_latest:
-        tip = await (await main_line(engine, task.run)).tip()
-        tree = (await repository.rebase(commit, base, tip.commit)).tree
-        base, commit = tip.commit, await repository.commit(tree, tip.commit, commit_message(engine, task))
-        await worktree.reset(commit)
-        await _set_up(engine, task, may_fail=True)  # conflict markers can break it, and the worker is to mend those
     elif not worktree.exists():
-        saved = await git(repository.root, "rev-parse", "-q", "--verify", f"refs/heads/{task.branch}", ok=(0, 1))
-        await worktree.reset(saved.strip() or commit)
-        await _set_up(engine, task, may_fail=True)
-        engine.apply(work.folder_restored, key)
+        await worktree.reset(await worktree.saved_on(base) or commit)
+        await _set_up(engine, task, may_fail=True)  # conflict markers can break it, and the worker is to mend those
+        if not moves:
+            engine.apply(work.folder_restored, key)
     engine.apply(work.prepared, key, role, base, commit, tree, engine.checks.commands(task.run).check)
+
+
+async def _move_onto_latest(engine: "Engine", task: Task) -> Task:
+    """The folder goes before the new base is recorded, so that no crash can leave one that belongs to the other."""
+    worktree, tip = worktree_of(engine, task), await (await main_line(engine, task.run)).tip()
+    if worktree.exists():
+        await save(engine, task)
+        await worktree.delete()
+    written = await worktree.saved_on(task.base) or task.commit
+    tree = (await engine.repository.rebase(written, task.base, tip.commit)).tree
+    commit = await engine.repository.commit(tree, tip.commit, commit_message(engine, task))
+    engine.apply(work.rebased, task.key, tip.commit, commit, tree)
+    await worktree.point_at(commit)
+    return engine.state.task(task.key)
 
 
 async def commit(engine: "Engine", key: str) -> None:
     task = engine.state.task(key)
-    if not worktree_of(engine, task).exists():
-        engine.apply(work.folder_lost, key)
-    else:
+    if worktree_of(engine, task).exists():
         engine.apply(work.committed, key, *await save(engine, task))
+    elif task.aside:
+        engine.apply(work.committed, key, task.commit, task.tree)
+    else:
+        engine.apply(work.folder_lost, key)
 
 
 async def save(engine: "Engine", task: Task) -> tuple[str, str]:
@@ -120,13 +133,26 @@ def commit_message(engine: "Engine", task: Task) -> str:
 
 
 async def clear(engine: "Engine", key: str) -> None:
-    await worktree_of(engine, engine.state.task(key)).remove()
+    task = engine.state.task(key)
+    await _keep_dropped_work(engine, task)
+    await worktree_of(engine, task).remove()
     engine.apply(work.cleared, key)
 
 
-async def _set_up(engine: "Engine", task: Task, may_fail: bool = False) -> None:
+async def _keep_dropped_work(engine: "Engine", task: Task) -> None:
+    """Commit what the folder of a dropped task holds, for the patch in the run's files."""
+    if len(task.abandoned) == 1:
+        (base,), worktree = task.abandoned, worktree_of(engine, task)
+        if worktree.exists():
+            await save(engine, replace(task, base=base))
+        engine.apply(work.kept, task.key, await worktree.saved_on(base) or base)
+
+
+async def _set_up(engine: "Engine", task: Task, may_fail: bool = False) -> bool:
+    """Whether there was a command to run."""
     if command := engine.checks.commands(task.run).setup:
         reach = reach_of(engine, Role(allow_paths=role_of(engine, task).allow_paths), task_folder(engine.project, task))
         evidence = await run_check(engine.project, command, reach, engine.settings.project.check_timeout, "setup")
         if evidence.verdict is not Verdict.PASS and not may_fail:
             raise SetupFailed(evidence)
+    return bool(command)

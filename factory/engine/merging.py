@@ -36,7 +36,8 @@ async def stack(engine: "Engine", key: str) -> None:
 async def check(engine: "Engine", key: str) -> None:
     task = engine.state.task(key)
     assert task.candidate
-    engine.apply(queue.checked, key, await engine.checks.run(task, task.candidate.commit))
+    evidence = await engine.checks.run(task, task.candidate.commit)
+    engine.apply(queue.checked, key, evidence, bool(engine.settings.project.review))
 
 
 async def land(engine: "Engine", key: str) -> None:

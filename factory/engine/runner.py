@@ -29,6 +29,10 @@ class Runner:
     def jobs(self) -> list[Job]:
         return [*self._running, *self._ending.values()]
 
+    def is_retired(self) -> bool:
+        """Whether the job that asks has made itself unwanted. It is not cancelled for that, so it must return."""
+        return asyncio.current_task() in self._ending
+
     def is_tidying(self, run: str) -> bool:
         tidying = [*self._ending.values(), *(job for job in self._running if job.do is Do.CLEAR)]
         return any(job.subject.startswith(f"{run}/") for job in tidying)

@@ -87,7 +87,7 @@ class Attendance:
         if self.task.stage is Stage.PENDING and self.task.started is None:
             with suppress(FactoryError, OSError):  # met again, and reported, when the task really starts
                 await self._start_ahead()
-        while True:
+        while not engine.runner.is_retired():
             if self.task.stage is Stage.WORKING:
                 await self._work()
             elif self._key in engine.slots.watched and self.task.started is not None and self.agent is None:
@@ -127,10 +127,9 @@ class Attendance:
         if self.task.ready_made and self.task.stage is Stage.WORKING:
             engine.apply(chores.hand_to_worker, self._key, engine.checks.commands(self.task.run).check)
         if not folders.is_prepared(engine, self.task):
-            if not folders.worktree_of(engine, self.task).exists() and (
-                self.agent or self._key in engine.workers.adopting
-            ):
-                await self.close()  # it sits in a folder that has gone
+            loses_its_folder = self.task.needs_latest or not folders.worktree_of(engine, self.task).exists()
+            if loses_its_folder and (self.agent or self._key in engine.workers.adopting):
+                await self.close()
             await folders.prepare(engine, self._key)
         role = folders.role_of(engine, self.task)
         if self.agent and not self.task.begun and self._started_with != equipment.fingerprint(engine, self.task, role):
@@ -164,7 +163,7 @@ class Attendance:
             self._deliver(agent)
             if overdue := self._overdue():
                 engine.apply(work.stumbled, self._key, overdue)
-                raise asyncio.CancelledError  # the rule has asked for a fresh pi in this one's place
+                return
             await engine.change(timeout=1.0)
 
     def _deliver(self, agent: Agent) -> None:

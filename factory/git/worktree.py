@@ -38,7 +38,7 @@ class Worktree:
         await self._create(commit)
 
     async def _create(self, commit: str) -> None:
-        await self._delete()
+        await self.delete()
         self.path.parent.mkdir(parents=True, exist_ok=True)
         async with self.repository.worktree_list:
             # Twice forced, in case git still lists this path after its folder was deleted.
@@ -55,16 +55,23 @@ class Worktree:
         return (await git(self.path, "write-tree")).strip()
 
     async def point_at(self, commit: str) -> None:
-        await git(self.path, "update-ref", f"refs/heads/{self.branch}", commit)
+        await git(self.repository.root, "update-ref", f"refs/heads/{self.branch}", commit)
+
+    async def saved_on(self, base: str) -> str | None:
+        """The branch's commit, if that is a change on `base`. It may be newer than the record knows."""
+        found = await git(
+            self.repository.root, "for-each-ref", "--format=%(objectname) %(parent)", f"refs/heads/{self.branch}"
+        )
+        return found.split()[0] if found.split()[1:] == [base] else None
 
     async def remove(self) -> None:
-        await self._delete()
+        await self.delete()
         async with self.repository.worktree_list:
             await git(self.repository.root, "worktree", "remove", "-ff", str(self.path), ok=(0, 128))
         if self.branch:
             await git(self.repository.root, "update-ref", "-d", f"refs/heads/{self.branch}")
 
-    async def _delete(self) -> None:
+    async def delete(self) -> None:
         """Moved aside first: a half-deleted folder would look like a change that deletes files."""
         if self.path.exists():
             trash = self.path.rename(self.path.with_name(f"{TRASH}{os.urandom(4).hex()}"))

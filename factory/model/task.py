@@ -104,7 +104,7 @@ class Task(Struct, frozen=True, kw_only=True, omit_defaults=True):
     candidate: Candidate | None = None
     setback: Candidate | None = None  # failed in the queue; its own base will show whose fault that is
     landed: tuple[str, ...] = ()  # its commits on the main line
-    abandoned: tuple[str, ...] = ()  # the base and commit of a change that was dropped
+    abandoned: tuple[str, ...] = ()  # the base of a change that was dropped and, once that is saved, its commit
     cleared: bool = True  # it has no worktree or branch left to remove
 
     @property

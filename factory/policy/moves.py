@@ -14,9 +14,14 @@ APPROVE_OR_REJECT = ("approve", "reject")
 def move(draft: Draft, task: Task, stage: Stage, **changes: Any) -> Task:
     """Go to `stage`, or arrange to go there when the talk that is under way has ended."""
     if stage is Stage.QUEUED:
-        changes |= {"ticket": draft.next("ticket"), "candidate": None}
+        changes = {"ticket": draft.next("ticket"), "candidate": None, **changes}
     changes = {"reason": "", "obstacle": "", **changes}
     return draft.put(task, aside=stage, **changes) if task.aside else draft.put(task, stage=stage, **changes)
+
+
+def move_unless_changed(draft: Draft, task: Task, stage: Stage) -> None:
+    """The person may have mended something in its folder while it waited. If so, that is verified first."""
+    move(draft, task if task.aside else draft.put(task, stage=Stage.COMMITTING, aside=task.stage), stage)
 
 
 def hold(
@@ -48,7 +53,7 @@ def drop(draft: Draft, task: Task, why: str, ask_about_dependents: bool = True) 
     for message in draft.messages_to(task.key):
         draft.put_message(message, delivery=Delivery.CLOSED)
     stage = Stage.MERGED if task.landed else Stage.DROPPED
-    abandoned = (task.base, task.commit) if task.base != task.commit else task.abandoned
+    abandoned = (task.base,) if task.base else task.abandoned
     task = draft.put(task, stage=stage, ended=task.ended or draft.now, abandoned=abandoned, base="", commit="", tree="")
     task = draft.put(task, reason="", obstacle="", aside=None, unsaved=False, candidate=None, setback=None)
     task = draft.put(task, turn=task.turn + 1, needs_latest=False)

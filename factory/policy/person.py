@@ -7,7 +7,7 @@ from factory.model.decision import Decision, Kind
 from factory.model.message import CEO, PERSON, Message
 from factory.model.task import ENDED, Stage, Task
 from factory.policy import answers, planning, prompts, spending
-from factory.policy.moves import drop, move, send_back
+from factory.policy.moves import drop, move, move_unless_changed, send_back
 from factory.policy.state import Draft
 
 
@@ -103,7 +103,7 @@ def _decide_task(draft: Draft, decision: Decision, task: Task, choice: str, note
         case _, "drop":
             drop(draft, task, note or "you dropped it")
         case Kind.MERGE, "approve":
-            move(draft, task, Stage.QUEUED)
+            move_unless_changed(draft, task, Stage.QUEUED)
         case Kind.MERGE, _ if note:
             send_back(draft, task, prompts.after_rejection(note), attempts=again)
         case Kind.MERGE, _:
@@ -118,7 +118,7 @@ def _decide_task(draft: Draft, decision: Decision, task: Task, choice: str, note
         case Kind.REFUSED, _ if note:
             send_back(draft, task, prompts.after_failure(task.reason, decision.detail, note))
         case (Kind.REFUSED, _) | (Kind.INTERRUPTED, "check"):
-            move(draft, task, Stage.VERIFYING)
+            move_unless_changed(draft, task, Stage.VERIFYING)
         case _ if task.started is None:
             move(draft, task, Stage.PENDING)
             if note:

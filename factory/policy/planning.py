@@ -183,7 +183,10 @@ def pause(draft: Draft, run_id: str) -> None:
 
 
 def resume(draft: Draft, run_id: str) -> None:
-    draft.put_run(draft.runs[run_id], paused=False, stopped=False)
+    """A stop ended every run, so every run goes on, each in its turn."""
+    for run in list(draft.runs.values()):
+        if run.stopped or run.id == run_id:
+            draft.put_run(run, paused=run.paused and run.id != run_id, stopped=False)
 
 
 def stop(draft: Draft) -> None:

@@ -9,7 +9,7 @@ from factory.model.task import Candidate, Stage, Task
 from factory.model.verdict import Evidence, Verdict
 from factory.policy.moves import move
 from factory.policy.state import Draft, State
-from factory.policy.verdicts import hold_for_setback, object_to, objection_in, tests_in
+from factory.policy.verdicts import NOTHING_CAN_JUDGE, hold_for_setback, object_to, objection_in, tests_in
 
 
 class Place(NamedTuple):
@@ -55,10 +55,12 @@ def stacked(draft: Draft, key: str, candidate: Candidate) -> None:
     draft.put(task, candidate=candidate)
 
 
-def checked(draft: Draft, key: str, evidence: Sequence[Evidence]) -> None:
+def checked(draft: Draft, key: str, evidence: Sequence[Evidence], has_review: bool = False) -> None:
     """The result counts for nothing until the candidate is first, as the work beneath it may never land."""
     task = draft.task(key)
     assert task.candidate
+    if not evidence and not (task.verified and has_review):  # the check was taken away on its way here
+        evidence = [NOTHING_CAN_JUDGE]
     draft.evidence += [(task, item) for item in evidence]
     if objection := objection_in(evidence):
         result = replace(task.candidate, verdict=objection.verdict, reason=objection.reason, output=objection.output)

@@ -31,6 +31,10 @@ def prepared(draft: Draft, key: str, role: Role, base: str, commit: str, tree: s
     draft.put(task, role=role, base=base, commit=commit, tree=tree, needs_latest=False)
 
 
+def rebased(draft: Draft, key: str, base: str, commit: str, tree: str) -> None:
+    draft.put(draft.task(key), base=base, commit=commit, tree=tree, needs_latest=False)
+
+
 def folder_restored(draft: Draft, key: str) -> None:
     task = draft.task(key)
     draft.log(task, "task.restored", "its folder was gone, and was made again from its branch")
@@ -57,7 +61,8 @@ def unblocked(draft: Draft, key: str) -> None:
     queues = task.stage in (Stage.OBSTRUCTED, Stage.QUEUED)
     if task.stage is Stage.PENDING and not task.begun and not task.ready_made:
         task = draft.put(task, role=None)  # its settings may have been the obstacle
-    task = move(draft, task, Stage.QUEUED) if queues else draft.put(task, obstacle="")
+    # It keeps its candidate, which may have landed unrecorded.
+    task = move(draft, task, Stage.QUEUED, candidate=task.candidate) if queues else draft.put(task, obstacle="")
     draft.log(task, "task.unblocked", "it can go on")
 
 
@@ -149,12 +154,13 @@ def turn_ended(draft: Draft, key: str, text: str, interrupted: bool = False) -> 
     for message in draft.messages_to(key, Delivery.DELIVERED):
         draft.put_message(message, delivery=Delivery.CLOSED, reply=text)
     answered, task = task.answering, draft.put(task, answering=False, begun=True, stumbles=0, echoes=())
+    interrupted |= task.interrupted
     if text:
         draft.log(task, "worker.said", text)
     if task.stage is not Stage.WORKING:
         draft.put(task, unsaved=task.started is not None)
     elif draft.messages_to(key):
-        pass  # it has more to read, so it has not finished
+        draft.put(task, interrupted=interrupted)  # it has more to read first
     elif answered and not task.aside and not interrupted:
         draft.send(key, prompts.CARRY_ON)
     else:
@@ -168,6 +174,9 @@ def committed(draft: Draft, key: str, commit: str, tree: str) -> None:
     if task.aside and tree == task.tree:
         move(draft, draft.put(task, aside=None), task.aside, reason=task.reason)
         return
+    if task.landed and commit == task.base:  # a talk with a merged task that stalled on the way, and changed nothing
+        move(draft, draft.put(task, aside=None), Stage.MERGED)
+        return
     if task.aside:
         was_unfinished = bool(draft.decisions_on(task, Kind.INTERRUPTED, Kind.STALLED))
         withdraw(draft, task, "its worker has changed it since")
@@ -180,6 +189,13 @@ def committed(draft: Draft, key: str, commit: str, tree: str) -> None:
         drop(draft, task, "the documentation needed no change")
     else:
         draft.log(move(draft, task, Stage.VERIFYING), "task.finished", "its worker has finished")
+
+
+def kept(draft: Draft, key: str, commit: str) -> None:
+    task = draft.task(key)
+    draft.log(
+        draft.put(task, abandoned=(task.abandoned[0], commit)), "task.kept", f"what it had written is {commit[:7]}"
+    )
 
 
 def cleared(draft: Draft, key: str) -> None:

@@ -15,7 +15,7 @@ from factory.views.change import raw_patch
 from factory.views.outcome import outcome, plan
 from factory.views.story import Story, story_of
 
-_CHANGES_THE_PATCH = ("task.finished", "task.merged", "task.dropped", "task.held")
+_CHANGES_THE_PATCH = ("task.finished", "task.merged", "task.kept", "task.held")
 
 
 def bring_up_to_date(record: Reader, run: str, redact: Callable[[str], str]) -> None:

@@ -39,7 +39,7 @@ def raw_patch(project: Project, task: Task, as_it_is_written: bool = True) -> st
             patch = _uncommitted(project, folder, task.base)
         elif task.base and task.commit != task.base:
             patch = git_sync(project.root, *_DIFF, task.base, task.commit)
-        elif task.abandoned and not task.landed:
+        elif len(task.abandoned) == 2 and not task.landed:
             patch = git_sync(project.root, *_DIFF, *task.abandoned)
         else:
             patch = "".join(git_sync(project.root, *_DIFF, f"{commit}^!") for commit in task.landed)
