@@ -1,6 +1,5 @@
 """Runs git so that no hook, prompt or stray variable takes part."""
 
-import asyncio
 import os
 import subprocess
 import time
@@ -50,6 +49,8 @@ async def git(
     folder: Path, *args: str, input: str | None = None, env: Mapping[str, str] | None = None, ok: tuple[int, ...] = (0,)
 ) -> str:
     """Like `git_sync`. A cancelled caller still waits for git, so the next one finds the folder at rest."""
+    import asyncio  # dear to load, and commands that only read never get here
+
     running = asyncio.ensure_future(asyncio.to_thread(git_sync, folder, *args, input=input, env=env, ok=ok))
     try:
         return await asyncio.shield(running)

@@ -14,6 +14,8 @@ from factory.model.usage import Usage
 from factory.policy import planning
 from factory.policy.schedule import advance
 from factory.policy.state import Draft, State
+from factory.record.reader import Reader
+from factory.record.search_index import indexing
 from factory.record.writer import Writer
 from factory.views import costs, log, outcome, queue, search, story
 from measures.common import FACTORY, Figures, command_time, milliseconds
@@ -26,6 +28,7 @@ _RUNS, _TASKS, _EVENTS = 10, 1000, 100
 def large_record() -> Figures:
     with rig(write_a_file) as made:
         _fill(made)
+        made.client.read(_index)
         start = launch_time(made, 3)
         read = made.client.read
         pages = (
@@ -44,6 +47,11 @@ def large_record() -> Figures:
         slowest = max(milliseconds(page) for page in pages)
         status = command_time([FACTORY, "status", "--json"], cwd=made.project.root)
     return {"slowest page": slowest, "start, large": start, "status, large": status}
+
+
+def _index(record: Reader) -> None:
+    with indexing(record) as index:
+        index.catch_up(3600)
 
 
 def _fill(made: Rig) -> None:

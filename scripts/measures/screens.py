@@ -83,7 +83,7 @@ def close(made: Rig) -> None:
     for process in made.processes():
         if process.info["cmdline"][-1] == "daemon":  # the rig's own TUIOS
             process.terminate()
-    until(lambda: not made.processes())
+    until(lambda: not made.processes(), 15)
 
 
 def start_and_idle() -> Figures:
