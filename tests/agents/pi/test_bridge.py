@@ -157,3 +157,11 @@ async def test_the_pane_keeps_its_conversation_and_model_and_loads_nothing_of_th
     assert "own prompt" not in bench.model.requests[-1].system
     await bench.enter("/quit ")
     assert await bench.next(Exited) == Exited(lost_tmux=False)
+
+
+async def test_a_quiet_message_starts_no_run_and_is_read_in_the_next(bench):
+    agent = await bench.open()
+    agent.send("note", "A note", quiet=True)
+    agent.send("word", "A word")
+    await bench.next(Settled)
+    assert (said(bench), len(bench.seen(Busy))) == (["A word", "A note"], 1)
