@@ -201,6 +201,9 @@ class Models:
 
 def _describe_trouble(grant: Grant, exchange: Exchange) -> str:
     trouble = _name_trouble(exchange)
+    if exchange.status in (401, 403):
+        lack = "" if grant.key else " No key is set for it."
+        trouble = f"{trouble.rstrip('.')}.{lack} `factory key set {grant.provider}` stores one."
     return trouble and f"The provider {grant.provider} {trouble}"
 
 
@@ -208,8 +211,7 @@ def _name_trouble(exchange: Exchange) -> str:
     if exchange.status == 0:
         what = "cannot be reached"
     elif exchange.status in (401, 403):
-        what = f"{'rejects the key' if grant.key else 'wants a key, and none is set'} ({exchange.status})"
-        what += f"; `factory key set {grant.provider}` stores one"
+        what = f"rejects the key ({exchange.status})"
     elif exchange.status >= 300:
         what = f"answers {exchange.status}"
     elif exchange.cut or exchange.error:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 # Within one turn: the same call this often among the last few, or this many calls in all, is a loop.
 _REPEATS, _RECENT_CALLS, _MOST_CALLS = 15, 40, 2000
+_YIELD_SECONDS = 0.2
 
 
 class Workers:
@@ -108,9 +109,12 @@ class Attendance:
             self._sent.clear()
 
     async def _start_ahead(self) -> None:
-        workers = self._engine.workers
-        await asyncio.sleep(0)  # lets the tasks that are needed now say so
-        await self._engine.until(lambda _: not workers.starting or self.task.stage is not Stage.PENDING)
+        def is_needed(_: object) -> bool:
+            return self.task.stage is not Stage.PENDING
+
+        with suppress(TimeoutError):  # a starting pi takes a whole core, which the task just handed off needs first
+            await asyncio.wait_for(self._engine.until(is_needed), _YIELD_SECONDS)
+        await self._engine.until(lambda state: is_needed(state) or not self._engine.workers.starting)
         if self.task.stage is Stage.PENDING:
             await folders.lay_out(self._engine, self._key)
             await self._open(folders.role_of(self._engine, self.task))

@@ -114,9 +114,7 @@ def _read_body(draft: Draft, body: Sequence[Node], roles: Roles) -> list[Node]:
         found = field_of(node)
         if node.kind in ("text", "item") and (meant := fields.misspelt_field(node.text)):
             typed = quoted(node.text.partition(":")[0])
-            raise LineFault(
-                node.line, f'There is no field {typed}. Did you mean "{meant}"? If not, start it with a capital.'
-            )
+            raise LineFault(node.line, f'There is no field {typed}. Did you mean "{meant}"? If not, capitalise it.')
         if found and not found.value and found.name in ("after", "files", "criteria", "check"):
             following = list(node.children)
             while node.kind == "text" and index < len(body) and _continues(found, body[index], following):

@@ -7,7 +7,7 @@ from functools import partial
 from glob import escape
 from pathlib import Path
 
-from factory.agents.pi.conversation import _parse
+from factory.agents.pi.conversation import parse_line
 from factory.model.task import Stage
 from factory.record.reader import Reader
 from factory.record.search_index import Index, indexing
@@ -54,7 +54,7 @@ def _take_file(index: Index, redact: Redact, run: str, task: str, path: Path) ->
             if len(line) < LONGEST_LINE and not line.endswith(b"\n"):  # the end, or still being written
                 break
             position += len(line)
-            for entry in _parse(line):  # the pieces of an overlong line are no JSON, and so give nothing
+            for entry in parse_line(line):  # the pieces of an overlong line are no JSON, and so give nothing
                 if "search" not in entry.tool:  # or each search would find the ones before it
                     text = redact(entry.text.encode(errors="replace").decode())  # whole: half a key is not recognised
                     index.add(

@@ -241,6 +241,3 @@ class Choices(LineList, can_focus=False):
         await super().on_click(event)
         if event.chain == 1:
             self.open()
-
-
-_Choices = Choices

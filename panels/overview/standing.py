@@ -59,7 +59,7 @@ def read_standing(record: Reader, left: float | None = None) -> Standing:
 
 def _sort(record: Reader, name: str) -> Shown:
     run, found = record.run(name), outcome(record, name)
-    asked = {decision.task: decision for decision in reversed(found.decisions)}
+    asked = {decision.task: decision for decision in reversed(found.decisions) if decision.run}
     shown = Shown(name, found, run.paused or run.stopped, {}, {place: [] for place in Place})
     for task in found.tasks:
         entry = Entry(f"{name}/{task.id}", task, _place(task, asked.get(task.id)), asked.get(task.id))

@@ -10,7 +10,7 @@ from textual.app import ComposeResult
 from textual.widgets import Input
 
 from panels.kit.actions import action
-from panels.kit.dialogs import Dialog, _Choices
+from panels.kit.dialogs import Choices, Dialog
 from panels.kit.lines import Bar, LineList, panel_of
 from panels.kit.panel import Panel
 from panels.kit.rows import BLANK, Row, paragraph
@@ -82,7 +82,7 @@ class Interview(Dialog[Done]):
     def __init__(self, title: str, first: Ask | Callable[[], Next]) -> None:
         super().__init__(title)
         self.asked: list[Ask] = []
-        self.field, self.list = Field(select_on_focus=False), _Choices("Nothing matches.")
+        self.field, self.list = Field(select_on_focus=False), Choices("Nothing matches.")
         self.field.cursor_blink = self.field.can_focus = self.field.display = self.list.display = False
         self._first, self._about, self._status = first, Bar(), Bar()
         self._working: object = None

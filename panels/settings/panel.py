@@ -145,7 +145,7 @@ class App(Panel[Readings]):
 
     @action("E", "Open the settings file in the editor", hint="editor")
     def edit_file(self) -> None:
-        from panels.documents.opening import editor_command, run_in_pane
+        from panels.kit.opening import editor_command, run_in_pane
 
         if (path := self.section.file()) == self.project.settings_file:
             write_starter(self.project)

@@ -47,7 +47,7 @@ def read_conversation(path: Path, last: int) -> list[Entry]:
         for line in _lines_backwards(file):
             if len(entries) >= last:
                 break
-            entries += reversed(_parse(line))
+            entries += reversed(parse_line(line))
     return entries[:last][::-1]
 
 
@@ -65,7 +65,7 @@ def _lines_backwards(file: BinaryIO) -> Iterator[bytes]:
     yield b"".join(reversed(pieces))
 
 
-def _parse(line: bytes) -> list[Entry]:
+def parse_line(line: bytes) -> list[Entry]:
     try:
         message = msgspec.json.decode(line, type=_Record).message
     except (ValueError, RecursionError):  # torn, or no message
