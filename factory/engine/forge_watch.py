@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -34,24 +35,29 @@ class Watch:
         tasks = (task for task in self._engine.state.all_tasks() if task.obstacle.startswith(pulls.WAITS_FOR_FORGE))
         return [task for task in tasks if not self._engine.state.runs[task.run].stopped]
 
-    async def go_round(self, look_at_all: bool) -> None:
-        """Without `look_at_all`, the forge is asked only about tasks that have news for it."""
+    async def go_round(self, look_at_all: bool) -> float:
+        """Without `look_at_all`, only tasks with news are attended to. Gives the seconds spent on the others."""
+        looking = 0.0
         async with self._one_round:
             for branch in list(self.forge.lagging) if look_at_all else ():
                 with suppress(FactoryError):  # the next task to need it says why
                     await self.forge.latest(branch)
             news = set(self._unpublished())
             for key in self.unfinished():
-                if look_at_all or key in news or forge_pulls.task_now(self._engine, key).stage in ENDED:
+                has_news = key in news or forge_pulls.task_now(self._engine, key).stage in ENDED
+                if look_at_all or has_news:
                     try:
                         async with self.forge.pull_locks[key]:
+                            began = time.monotonic()
                             await forge_pulls.keep_up(self.forge, key)
+                            looking += 0 if has_news else time.monotonic() - began
                     except FactoryError as error:
                         self._report(key, str(error))
                         if isinstance(error, ForgeDown):
-                            return
+                            break
                     else:
                         self._troubles.pop(key, None)
+        return looking
 
     def _unpublished(self) -> list[str]:
         engine = self._engine

@@ -71,15 +71,14 @@ class _Service:
             await asyncio.sleep(_GATHER_SECONDS)
 
     async def _go_round(self, watch: "Watch") -> None:
-        began = time.monotonic()
-        if is_due := began >= self._due:
+        if is_due := time.monotonic() >= self._due:
             self._pause = min(self._pause * 1.3, _LAST_LOOK_WHILE_BLOCKED if watch.blocked() else _LAST_LOOK)
             await watch.unblock()
-        await watch.go_round(look_at_all=is_due)
+        looking = await watch.go_round(look_at_all=is_due)
         if is_due:
             # However many pull requests are open, looking takes only a small share of the forge's time.
-            ended = time.monotonic()
-            self._due = ended + max(self._pause, min(5 * (ended - began), _LAST_LOOK))
+            # Publishing does not count, as just after it is when people comment.
+            self._due = time.monotonic() + max(self._pause, min(5 * looking, _LAST_LOOK))
 
     async def _find_watch(self) -> "Watch | None":
         with suppress(FactoryError):  # whoever next needs a broken config reports it
