@@ -78,7 +78,7 @@ def _takes_more_words(command: str) -> bool:
     except ValueError:
         return False
     names_a_program = not all(re.match(r"\w+=", word) for word in last)
-    return names_a_program and not last[0].endswith(("<", ">")) and not any(word.startswith("#") for word in last)
+    return names_a_program and not command.endswith(("<", ">")) and not any(word.startswith("#") for word in last)
 
 
 def skills(project: Project, name: str, role: Role) -> tuple[Path, ...]:
