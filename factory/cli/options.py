@@ -21,7 +21,7 @@ def _remember_folder(context: click.Context, _: click.Parameter, folder: Path | 
 
 def _print_empty_result(context: click.Context, _: click.Parameter, wanted: bool) -> None:
     if wanted:
-        context.call_on_close(lambda: sys.exc_info()[1] or click.echo("{}"))
+        context.call_on_close(lambda: None if sys.exc_info()[1] else click.echo("{}"))
 
 
 folder_option = click.option(

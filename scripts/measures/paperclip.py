@@ -40,6 +40,8 @@ curl "$@" -X PATCH --json '{"status": "done", "comment": "Done"}' "$PAPERCLIP_AP
 
 
 class Paperclip:
+    server: subprocess.Popen[bytes]
+
     def __init__(self, folder: Path, node: Path, home: Path) -> None:
         self.home, self.url = home, f"http://127.0.0.1:{_PORT}"
         self.cli = [str(node), str(folder / "node_modules/paperclipai/dist/index.js")]

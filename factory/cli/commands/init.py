@@ -20,10 +20,9 @@ def command(as_json: bool) -> None:
     """
     project = project_here()
     written = load_settings(project).project
-    if not adoption.has_repository(project):
-        started = adoption.start_repository(project)
-    else:
-        started = None if adoption.has_commit(project) else adoption.commit_what_is_here(project)
+    started = None if adoption.has_repository(project) else adoption.start_repository(project)
+    if not adoption.has_commit(project):
+        started = adoption.commit_what_is_here(project)
     wrote = write_starter(project)
     proposal = None if written.check else propose_check(project.root)
     check, setup = (proposal.check, written.setup or proposal.setup) if proposal else (written.check, written.setup)
