@@ -40,8 +40,6 @@ curl "$@" -X PATCH --json '{"status": "done", "comment": "Done"}' "$PAPERCLIP_AP
 
 
 class Paperclip:
-    server: subprocess.Popen[bytes]
-
     def __init__(self, folder: Path, node: Path, home: Path) -> None:
         self.home, self.url = home, f"http://127.0.0.1:{_PORT}"
         self.cli = [str(node), str(folder / "node_modules/paperclipai/dist/index.js")]
@@ -55,15 +53,17 @@ class Paperclip:
         self.api = httpx.Client(base_url=f"{self.url}/api", timeout=120, trust_env=False)
 
     def start(self, *arguments: str) -> float:
-        def answers() -> bool:
-            assert self.server.poll() is None, "Paperclip ended"
+        def answers(server: subprocess.Popen[bytes]) -> bool:
+            assert server.poll() is None, "Paperclip ended"
             with suppress(httpx.HTTPError):
                 return self.api.get("/health").is_success and self.api.get("/companies").is_success
             return False
 
         began, quiet = time.perf_counter(), subprocess.DEVNULL
-        self.server = subprocess.Popen([*self.cli, *arguments], stdin=quiet, stdout=quiet, **self.options)
-        until(answers, step=0.05)
+        self.server: subprocess.Popen[bytes] = subprocess.Popen(
+            [*self.cli, *arguments], stdin=quiet, stdout=quiet, **self.options
+        )
+        until(lambda: answers(self.server), step=0.05)
         return time.perf_counter() - began
 
     def processes(self) -> list[psutil.Process]:
