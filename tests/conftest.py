@@ -51,3 +51,12 @@ def factory(project):
 
     with factory_in(project) as factory:
         yield factory
+
+
+@pytest.fixture
+def confined():
+    """A developer's machine may lack bubblewrap, but CI must not."""
+    from factory.launcher import confinement
+
+    if reason := confinement.unavailable():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)

@@ -67,7 +67,8 @@ class Paperclip:
         return time.perf_counter() - began
 
     def processes(self) -> list[psutil.Process]:
-        return [server := psutil.Process(self.server.pid), *server.children(recursive=True)]
+        root = psutil.Process(self.server.pid)
+        return [root, *root.children(recursive=True)]
 
     def stop(self) -> None:
         processes = self.processes()

@@ -10,17 +10,13 @@ import pytest
 
 from factory import paths
 from factory.errors import BadInput
-from factory.launcher import confinement
 from factory.launcher.launch import Reach, prepare, run
 from factory.programs.install import require
 
 SECRET = "made-up-secret"
 
 
-@pytest.fixture(autouse=True)
-def bubblewrap():
-    if reason := confinement.unavailable():
-        pytest.skip(reason)
+pytestmark = pytest.mark.usefixtures("confined")
 
 
 def git(folder, *arguments):

@@ -7,7 +7,6 @@ import psutil
 import pytest
 
 from factory.errors import FactoryError
-from factory.launcher import confinement
 from factory.launcher.launch import HEAD_BYTES, TAIL_BYTES, Launch, Reach, prepare, run
 
 
@@ -15,8 +14,8 @@ from factory.launcher.launch import HEAD_BYTES, TAIL_BYTES, Launch, Reach, prepa
 def mode(request, monkeypatch):
     if request.param == "unconfined":
         monkeypatch.setenv("FACTORY_CONFINEMENT", "off")
-    elif reason := confinement.unavailable():
-        pytest.skip(reason)
+    else:
+        request.getfixturevalue("confined")
 
 
 def shell(project, script, **env):

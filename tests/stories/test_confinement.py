@@ -1,18 +1,13 @@
 import sys
 
-import pytest
-
 from factory import paths
-from factory.launcher import confinement
 from factory.redaction.canaries import make_keys
 from tests.stories.harness import KEY, Gate, bash, done, write
 
 TOKEN = next(key.secret for key in make_keys(1) if key.name == "github")
 
 
-def test_a_worker_its_set_up_and_its_check_stay_inside(factory, private_home):
-    if reason := confinement.unavailable():
-        pytest.skip(reason)
+def test_a_worker_its_set_up_and_its_check_stay_inside(factory, private_home, confined):
     project = factory.project
     dial = "import socket, sys; sys.exit(socket.socket(socket.AF_UNIX).connect_ex(sys.argv[1]))"
     probe = f"""

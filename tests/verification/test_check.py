@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factory.launcher import confinement
 from factory.launcher.launch import Ran, Reach
 from factory.verification.check import judge, run_check
 
@@ -20,12 +19,6 @@ GO_EMPTY = "?   \tshop/cmd\t[no test files]\n"
 @pytest.fixture
 def check(project):
     return lambda command, timeout=120, **reach: run_check(project, command, Reach(project.root, **reach), timeout)
-
-
-@pytest.fixture
-def confined():
-    if reason := confinement.unavailable():
-        pytest.skip(reason)
 
 
 async def test_a_failing_test_is_named_and_counted_without_colour(project, check):
