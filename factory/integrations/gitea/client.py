@@ -214,8 +214,12 @@ class Gitea:
         return [remark for remark in remarks if remark.author in members]
 
     async def read_members(self, repo: Repo) -> set[str]:
-        lists = [await self._api.read("GET", _path(repo, name)) for name in ("assignees", "reviewers")]
-        return {user["login"] for users in lists for user in users}
+        """Those who may write to it, and the teams that its organisation has given its pull requests.
+
+        Not the reviewers, who on some servers include anybody that watches. Nor each user's `permission`, which only
+        an administrator may read, and which says "read" of a team that has its rights unit by unit.
+        """
+        return {user["login"] for user in await self._api.read("GET", _path(repo, "assignees"))}
 
     async def read_issues(self, repo: Repo) -> list[Issue]:
         """Every open issue, oldest first."""

@@ -150,7 +150,7 @@ async def test_a_commit_pushed_straight_to_main_counts_as_merged(scene, gitea):
 
 async def test_members_remarks_arrive_once_in_the_order_of_publishing(scene, gitea, server):
     scene.api("PATCH", "", {"private": False})
-    server.add_collaborator(scene.repo, "colleague", "read")
+    server.add_collaborator(scene.repo, "colleague")
     sha, pull = await scene.offer(scene.start, {"a.py": "a\nb\n"})
     reviews, comments = f"/pulls/{pull.number}/reviews", f"/issues/{pull.number}/comments"
     await gitea.post_review(scene.repo, pull.number, sha, "Ours", [Finding(text="x", level="low", path="a.py", line=1)])
@@ -165,6 +165,23 @@ async def test_members_remarks_arrive_once_in_the_order_of_publishing(scene, git
     later = await gitea.read_remarks(scene.repo, pull.number, first.id)
     assert [(r.text, r.path, r.line) for r in later] == [("Nearly", "", 0), ("Rename b", "a.py", 2)]
     assert await gitea.read_remarks(scene.repo, pull.number, later[-1].id) == []
+
+
+async def test_members_are_those_who_may_write_and_not_readers_or_watchers(scene, gitea, server):
+    scene.api("PATCH", "", {"private": False})
+    server.add_collaborator(scene.repo, "colleague", "read")
+    scene.api("PUT", "/subscription", user="stranger")
+    assert await gitea.read_members(scene.repo) == {"owner"}
+    server.add_collaborator(scene.repo, "colleague", "write")
+    async with Gitea(server.url, server.tokens["colleague"]) as no_administrator:
+        assert await no_administrator.read_members(scene.repo) == {"owner", "colleague"}
+
+    server.api("POST", "/orgs", {"username": "firm"})
+    server.api("POST", "/orgs/firm/repos", {"name": "shared"})
+    units = dict.fromkeys(("repo.code", "repo.issues", "repo.pulls"), "write")
+    fields = {"name": "writers", "permission": "write", "units_map": units, "includes_all_repositories": True}
+    server.api("PUT", f"/teams/{server.api('POST', '/orgs/firm/teams', fields)['id']}/members/colleague")
+    assert server.tokens.keys() & await gitea.read_members(Repo("firm", "shared")) == {"colleague"}
 
 
 async def test_our_review_never_publishes_the_persons_draft(scene, gitea):
