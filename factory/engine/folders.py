@@ -1,19 +1,21 @@
 """A task's own folder: making it ready, committing it, and clearing it away."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from factory.engine.main_line import main_line
-from factory.errors import FactoryError
+from factory.errors import BadInput, FactoryError
 from factory.git.worktree import Worktree, task_folder
 from factory.launcher.launch import Reach
 from factory.model.settings import Role
 from factory.model.task import Task
 from factory.model.verdict import Evidence, Verdict
 from factory.policy import questions, work
+from factory.settings.config import choose_alternative
 from factory.verification.check import run_check
 
 if TYPE_CHECKING:
@@ -43,7 +45,18 @@ def role_of(engine: "Engine", task: Task) -> Role:
     if task.role:
         return task.role
     role, cheaper = engine.models.pin(engine.settings.role(task.plan.role)), engine.models.adviser.cheaper_for(task)
-    return replace(role, provider=cheaper.provider, model=cheaper.model) if cheaper else role
+    if cheaper is None:
+        return role
+    fallbacks = tuple(_spell_out(role, entry) for entry in role.fallback_models)
+    return replace(role, provider=cheaper.provider, model=cheaper.model, fallback_models=fallbacks)
+
+
+def _spell_out(role: Role, entry: str) -> str:
+    """A bare name means the role's own provider, which need not be the cheaper model's."""
+    with suppress(BadInput):  # reported if it is ever needed
+        provider, model = choose_alternative(role, entry.strip())
+        return f"{provider.name}/{model}"
+    return entry
 
 
 def reach_of(engine: "Engine", role: Role, folder: Path) -> Reach:

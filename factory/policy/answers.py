@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from factory.model.decision import Decision, Kind
 from factory.model.knowledge import ANSWERS, Remembered
-from factory.model.message import PERSON, Message
+from factory.model.message import PERSON, Delivery, Message
 from factory.model.task import Echo, Stage, Task
 from factory.policy import prompts
 from factory.policy.state import Draft, State
@@ -14,10 +14,14 @@ from factory.policy.state import Draft, State
 # Such a question means something else in each conversation, however it is spelt.
 _POINTS = re.compile(
     r"\b(?:(?:this|that)(?! (?:project|repo|repository|codebase)\b)|these|those|it|its|they|them|here|above|below"
-    r"|my|mine|one|ones|now|again|proceed|continue|go (?:on|ahead)|carry on"
-    r"|the (?:task|change|file|function|test)s?)\b",
+    r"|my|mine|one|ones|now|again|proceed|continue|go (?:on|ahead)|carry on|keep going|retry|give up|ready"
+    r"|also|too|instead|anyway|still|yet|same|other|others|rest|current|previous|following"
+    r"|(?:the|which|what) (?:(?:new|old|existing|failing|remaining) )?"
+    r"(?:task|change|file|folder|function|method|class|module|variable|test|error|failure|conflict|bug|fix|output"
+    r"|result|plan|design|draft|diff|work|name)(?:e?s)?)\b",
     re.IGNORECASE,
 )
+_ASKS_BACK = ("?", "\N{FULLWIDTH QUESTION MARK}", "\N{ARABIC QUESTION MARK}")
 _EMPTY_WORDS = frozenset(
     "a an the which what who how why when where should shall can could may do does is are would will i we you to of or "  # noqa: SIM905
     "use want prefer like choose pick ok okay sure yes no next else anything option approach way please confirm".split()
@@ -53,7 +57,7 @@ def asked(
 
 def given(draft: Draft, decision: Decision, text: str) -> list[Message]:
     """The person has answered a worker's question, now closed. All others who wait for the same get the answer."""
-    if (key := key_of(decision.text, decision.options)) and not text.rstrip().endswith("?"):  # or they asked back
+    if (key := key_of(decision.text, decision.options)) and not text.rstrip().endswith(_ASKS_BACK):
         task = draft.task(f"{decision.run}/{decision.task}")
         about = {"question": decision.text, "answer": text, "task": task.key, "title": task.plan.title}
         draft.remember(ANSWERS, key, Remembered(id=decision.id, options=decision.options, at=draft.now, **about))
@@ -88,6 +92,8 @@ def answered_in_pane(draft: Draft, key: str, question: str, text: str | None) ->
     for decision in own if text is None else own + shared:
         draft.close(decision, "withdrawn" if text is None else text, f"in the pane of {task.id}")
         if text is not None:
+            # For the record alone, from which a fallback model is told what the first one knew.
+            draft.send(key, prompts.answered(decision.text, text), PERSON, delivery=Delivery.CLOSED)
             given(draft, decision, text)
             if decision in shared:
                 pass_on(draft, decision, text)

@@ -119,7 +119,9 @@ def fell_back(draft: Draft, key: str, role: Role, said: Sequence[Message], error
     opening = draft.send_first(key, prompts.taken_over(task, said))
     change = f"from {task.role.provider}/{task.role.model} to {role.provider}/{role.model}"
     draft.log(task, "task.fell_back", f"{change}, in a new conversation. {error}")
-    task = draft.put(task, role=role, conversation=task.conversation + 1, opening=opening.id)
+    to_come = (opening, *draft.messages_to(key, Delivery.QUEUED), *task.unread)
+    earliest = min((message.id for message in to_come), key=lambda name: int(name[1:]))
+    task = draft.put(task, role=role, conversation=task.conversation + 1, opening=earliest)
     draft.put(task, turn=task.turn + 1, begun=False)
 
 

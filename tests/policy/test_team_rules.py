@@ -50,7 +50,14 @@ def test_questions_that_only_look_alike_differ(one, other):
     assert len({answers.key_of(*one), answers.key_of(*other), ""}) == 3
 
 
-@pytest.mark.parametrize("text", ["Delete this file?", "Shall I proceed?", "Which do you prefer?", "Is it right?", "?"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("Delete this file?", "Shall I proceed?", "Which do you prefer?", "Is it right?", "?"),
+        *("Which file should I edit?", "What should I name the class?", "May I delete the failing tests?"),
+        *("Does the plan look right?", "Should I keep going?", "Should I delete the rest?"),
+    ],
+)
 def test_a_question_that_does_not_stand_alone_is_neither_shared_nor_remembered(text):
     world = world_of(2)
     world.ask("R1/T1", text)

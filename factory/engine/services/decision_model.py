@@ -15,10 +15,8 @@ from factory.policy import questions
 from factory.policy.variation import is_dropped
 from factory.settings.config import DecisionModel
 
-_AT_ONCE, _PAUSE_SECONDS = (
-    4,
-    0.5,
-)  # at two questions a task, within the 1,200 requests a minute that Jev is said to allow
+# At two questions a task, this is within the 1,200 requests a minute that Jev is said to allow.
+_AT_ONCE, _PAUSE_SECONDS = 4, 0.5
 
 
 async def serve(engine: Engine) -> None:
@@ -59,6 +57,9 @@ async def _look_at_plan(engine: Engine, block: DecisionModel, run_id: str) -> No
         return
     tasks = state.tasks[run_id]
     plan = run.proposal.tasks if run.proposal else [task.plan for task in tasks.values() if not is_dropped(task)]
+    # A revert reads much like the task that it undoes, and is promised to cost nothing.
+    chores = {task.id for task in tasks.values() if task.reverts or task.writes or task.documents}
+    plan = [planned for planned in plan if planned.id not in chores]
     # The later ones are asked about when their folders are laid out ahead of need.
     for planned in [planned for planned in plan if planned.id not in tasks][: state.workers]:
         adviser.ask_model(run_id, planned)
