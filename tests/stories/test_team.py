@@ -115,6 +115,22 @@ def test_notes_reach_those_who_work_and_wake_nobody_and_follow_ups_are_only_offe
     assert [one["read"] for one in factory.json("notes")] == [False, True, True]
 
 
+def test_a_note_reaches_a_worker_in_mid_task(factory):
+    working, noting, noted = Gate(write("a.txt")), Gate(Reply(calls=[note("T1", "Mind the cache")])), Gate(write("b"))
+    factory.steps = {"T1": [working], "T2": [noting, noted]}
+
+    factory.start("### T1: First\n### T2: Second")
+    working.wait()
+    noting.open()
+    noted.wait()
+    working.open()
+    noted.open()
+    factory.wait()
+
+    assert "Mind the cache" in factory.requests("T1")[1].messages[-1].text
+    assert [one["read"] for one in factory.json("notes")] == [True]
+
+
 def test_one_answer_serves_every_worker_until_it_is_forgotten_and_can_become_a_decision_record(factory):
     for task in ("T1", "T2", "T3"):
         factory.steps[task] = [ask("Which database should orders use?", "SQLite", "Redis"), write(f"{task}.txt")]
