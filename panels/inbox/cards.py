@@ -2,7 +2,8 @@
 
 from msgspec import Struct
 
-from factory.model.decision import Decision
+from factory.model.decision import Decision, Kind
+from factory.model.task import Task
 from factory.record.reader import Reader
 from factory.views.costs import costs, money
 from factory.views.outcome import inbox
@@ -20,6 +21,7 @@ class Card(Struct, frozen=True):
     name: str  # T2, or R1/T2 where several runs wait; the run alone, or Project, for their own decisions
     title: str
     cost: str
+    moved: float = 0  # for a plan, when a task of its run last began or ended
 
     @property
     def task(self) -> str | None:
@@ -45,8 +47,13 @@ def read_cards(record: Reader) -> list[Card]:
         cost = (
             money(spent[key].dollars) + "+" * bool(spent[key].dollars and spent[key].unpriced) if key in spent else ""
         )
-        cards.append(Card(decision, key if len(runs) > 1 else decision.task or key, title, cost))
+        moved = last_move(record.tasks(decision.run)) if decision.kind is Kind.PLAN else 0
+        cards.append(Card(decision, key if len(runs) > 1 else decision.task or key, title, cost, moved))
     return cards
+
+
+def last_move(tasks: list[Task]) -> float:
+    return max((max(task.started or 0, task.ended or 0) for task in tasks), default=0)
 
 
 def card_rows(card: Card, is_selected: bool, width: int) -> list[Row]:

@@ -4,15 +4,18 @@ import re
 
 from msgspec import Struct
 
-from factory.model.decision import Kind
+from factory.errors import Conflict
+from factory.model.decision import Decision, Kind
+from factory.policy.variation import fit
 from factory.record.reader import Reader
+from factory.reports.approval import difference
 from factory.views.story import story
-from panels.inbox.cards import LONGEST_TEXT, Card
+from panels.inbox.cards import LONGEST_TEXT, Card, last_move
 from panels.kit.diff import diff_rows
 from panels.kit.patches import read_patch
 from panels.kit.rows import BLANK, Row, paragraph
 from panels.kit.story import latest_findings
-from panels.kit.text import plain
+from panels.kit.text import clock, plain
 
 _PLAN_FIELD = re.compile(r"(role|after|files|check|priority|issue):|\s+(Files|Its own check|Done when):")
 _PLAN_TASK = re.compile(r" {0,2}[A-Za-z][\w.-]*\d \S")
@@ -28,7 +31,7 @@ def read_exhibit(record: Reader, card: Card) -> Exhibit:
     decision = card.decision
     whole = [*paragraph(card.text), BLANK] if len(card.text) > LONGEST_TEXT else []
     if decision.kind is Kind.PLAN:
-        return Exhibit("The plan", whole + _plan_rows(decision.detail))
+        return Exhibit("The plan", whole + _plan_rows(current_plan(record, decision)))
     if decision.kind is Kind.TRUST:
         return Exhibit("What you would accept", paragraph(decision.detail))
     if card.task and decision.kind in (Kind.MERGE, Kind.INTERRUPTED):
@@ -44,6 +47,21 @@ def read_exhibit(record: Reader, card: Card) -> Exhibit:
         brief = paragraph("\n".join([plan.description, *(f"• {text}" for text in plan.criteria)]).strip())
         return Exhibit("The task" if brief else "", brief)
     return Exhibit()
+
+
+def current_plan(record: Reader, decision: Decision) -> str:
+    """Work goes on while a variation waits, so what approving it would do may no longer be what was proposed."""
+    run, tasks = record.run(decision.run), record.tasks(decision.run)
+    if not (run.proposal and last_move(tasks) > decision.created):
+        return decision.detail
+    try:
+        now = difference(fit({task.id: task for task in tasks}, run.proposal, run.basis))
+    except Conflict as error:
+        now = str(error)
+    if f"\n\n{now.strip()}\n\n" in f"\n\n{decision.detail}\n\n":
+        return decision.detail
+    then = f"As it was proposed, at {clock(decision.created)}:"
+    return f"Work has gone on since this was proposed. As things stand now:\n{now}\n\n{then}\n{decision.detail}"
 
 
 def _plan_rows(text: str) -> list[Row]:

@@ -56,6 +56,7 @@ class Decisions(LineList):
 
 class App(Panel[list[Card]]):
     NAME = "inbox"
+    _moved = 0.0  # of the card whose evidence shows
     CSS = """
     #head { background: $surface; margin-bottom: 1; }
     Decisions { height: auto; max-height: 60%; }
@@ -219,22 +220,24 @@ class App(Panel[list[Card]]):
         self.set_timer(GRACE, aged)
 
     def _exhibit(self, card: Card | None) -> None:
-        """Read once for each selection, since a decision never changes."""
-        name = card.decision.id if card else None
+        """Read once for each selection, since a decision never changes; but a plan is fitted again as its run moves."""
+        name, moved = (card.decision.id, card.moved) if card else (None, 0)
 
         def show(exhibit: Exhibit) -> None:
-            if self._exhibited == name:
+            if (self._exhibited, self._moved) == (name, moved):
                 self.caption.set_rows([heading(exhibit.title, tone="muted")] if exhibit.title else [])
                 self.evidence.can_focus = bool(exhibit.rows)
                 self.evidence.set_rows(exhibit.rows)
-                self.evidence.jump(len(self.evidence.lines) if exhibit.from_end else 0)
+                if is_new:
+                    self.evidence.jump(len(self.evidence.lines) if exhibit.from_end else 0)
                 self.show_footer()
 
         def failed(reason: str) -> None:
             show(Exhibit("It cannot be shown", paragraph(reason, "bad")))
 
-        if name != self._exhibited:
-            self._exhibited = name
-            show(Exhibit("Reading the change…" if card and card.decision.kind is Kind.MERGE else ""))
+        if (is_new := name != self._exhibited) or moved != self._moved:
+            self._exhibited, self._moved = name, moved
+            if is_new:
+                show(Exhibit("Reading the change…" if card and card.decision.kind is Kind.MERGE else ""))
             if card:
                 self.background(lambda: self.client.read(read_exhibit, card), show, failed)

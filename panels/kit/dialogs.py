@@ -185,7 +185,8 @@ class Choose(Dialog[Any]):
     """Answers with the `value` of the chosen row, or else its key. A string is its own row. Typing narrows the list."""
 
     DEFAULT_CSS = """
-    Choose { align: center top; padding-top: 1; }  /* so that the box stays put as the list narrows */
+    Choose { align: center top; }  /* so that the box stays put as the list narrows */
+    Choose > #frame { margin-top: 1; }
     Choose LineList { height: auto; max-height: 60vh; }
     Choose InputBox { max-height: 3; }
     """

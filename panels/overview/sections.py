@@ -44,9 +44,9 @@ class Sections:
     height: int
 
     def rows(self) -> list[Row]:
-        problems, news = self._problems(), news_rows(self.standing.news)
+        problems, news = self._problems(), [*self._stops(), *news_rows(self.standing.news)]
         if not self.standing.runs:
-            return [*paragraph(START, "muted"), *([BLANK, *problems] if problems else [])]
+            return [*self._stops(), *paragraph(START, "muted"), *([BLANK, *problems] if problems else [])]
         # Tasks that only wait get the lines that are left once everything else is in view.
         self._spare = self.height - _KEPT_FREE - len(news) - len(problems) * 3 // 2
         self._spare -= sum(
@@ -57,6 +57,15 @@ class Sections:
         progress = [heading("Progress"), *progress] if len(self.standing.runs) > 1 else progress
         sections = [progress, problems, self._completed()]
         return news + [row for section in sections if section for row in (BLANK, *section)][1:]
+
+    def _stops(self) -> list[Row]:
+        """A STOP outlasts every run, so it shows whether or not one is going."""
+        rows = []
+        for number, reason in enumerate(self.standing.stops):
+            lift = "lift_project" if self.standing.stopped_here and number == 0 else "lift_all"
+            said: list[Span] = [mark("paused"), (f" Nothing new starts, because {reason}  ", "warn")]
+            rows.append(Row([*said, (" lift it ", "accent on-surface", lift)], wrap=True, indent=2))
+        return [*rows, BLANK] if rows else []
 
     def _run(self, run: Shown) -> list[Row]:
         found, key = run.outcome, run.run
@@ -92,7 +101,7 @@ class Sections:
             case RunState.PLANNING:
                 doing = self.doing.get("ceo", "").removeprefix("planning").lstrip(": ")
                 return [mark("planning"), (" The CEO is planning" + (f": {doing}" if doing else ""), "accent")]
-            case RunState.PAUSED if run.outcome.brakes:
+            case RunState.PAUSED if run.outcome.brakes and not self.standing.stops:
                 return [mark("paused"), (f" Nothing new starts, because {run.outcome.brakes[0]}", "warn")]
             case RunState.FINISHED:
                 merged = sum(entry.task.state == "merged" for entry in run.placed[Place.DONE])
@@ -118,16 +127,18 @@ class Sections:
         rows = [Row([*title, (note, "muted")], [(cost, "muted")], key=key, value=Fold(not hidden))]
         for entry in entries:
             if entry.place in (Place.UNDER_WAY, Place.WAITING) and entry.key not in hidden:
-                rows += self._task(entry)
+                rows += self._task(entry, run.proposed)
         return rows
 
-    def _task(self, entry: Entry) -> list[Row]:
+    def _task(self, entry: Entry, proposed: bool) -> list[Row]:
         task, asks = entry.task, entry.decision
         state: str = task.state
         if asks:
             state, doing, tone = "asking" if asks.kind is Kind.QUESTION else "held", _ASKS.get(asks.kind, ""), "warn"
         elif state == "working":
             doing, tone = self.doing.get(entry.key, "working"), "accent"
+        elif proposed:
+            doing, tone = task.reason or "proposed", "muted"
         else:
             doing, tone = task.reason or _DOING.get(state, state), "muted"
         lead: list[Span] = ["  ", mark(state), (f" {task.id:<{self._id_width}} ", "muted")]
@@ -149,10 +160,14 @@ class Sections:
         return [row([*lead, task.title], spent), row([" " * (self._id_width + 5), (doing, tone)], [])]
 
     def _problems(self) -> list[Row]:
-        found: list[list[Row]] = []
+        found = [
+            _problem([mark("waiting"), " This project"], asks.text, asks.id, None, asks)
+            for asks in self.standing.decisions
+            if not asks.run
+        ]
         for run in self.standing.runs:
             for asks in run.outcome.decisions:
-                if asks.task is None and asks.kind not in NO_FAULT:
+                if asks.run and asks.task is None and asks.kind not in NO_FAULT:
                     title: list[Span] = [mark("failed"), f" {_RUN_FAULTS.get(asks.kind, run.run)}"]
                     found.append(_problem(title, asks.text, asks.id, None, asks))
             for entry in run.placed[Place.PROBLEM][:_MOST_PROBLEMS]:

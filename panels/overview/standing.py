@@ -4,6 +4,7 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
+from factory.brakes import stop_file, stops
 from factory.model.decision import Decision, Kind
 from factory.model.run import RunState
 from factory.record.reader import Reader
@@ -35,6 +36,7 @@ class Shown(Struct, frozen=True):
     run: str
     outcome: Outcome
     paused: bool  # by the person, whatever its state
+    proposed: bool  # its tasks are those of a first plan that waits
     phases: dict[str, list[Entry]]
     placed: dict[Place, list[Entry]]
 
@@ -45,6 +47,8 @@ class Standing(Struct, frozen=True):
     unconfined: str | None  # why, as the engine last found
     flags: list[Flag]
     news: Digest | None  # since the person left
+    stops: list[str]  # each STOP that is on, with this project's first
+    stopped_here: bool
 
 
 def read_standing(record: Reader, left: float | None = None) -> Standing:
@@ -54,13 +58,15 @@ def read_standing(record: Reader, left: float | None = None) -> Standing:
     shown = [_sort(record, name) for name in names]
     shown.sort(key=lambda run: (run.outcome.state is RunState.QUEUED, not run.outcome.moving))
     news = digest_since(record, left) if left else None
-    return Standing(shown, inbox(record), record.fact("engine", "unconfined", str), last_flags(record), news)
+    unconfined, here = record.fact("engine", "unconfined", str), stop_file(record.project, everywhere=False).exists()
+    return Standing(shown, inbox(record), unconfined, last_flags(record), news, stops(record.project), here)
 
 
 def _sort(record: Reader, name: str) -> Shown:
     run, found = record.run(name), outcome(record, name)
     asked = {decision.task: decision for decision in reversed(found.decisions) if decision.run}
-    shown = Shown(name, found, run.paused or run.stopped, {}, {place: [] for place in Place})
+    proposed = run.proposal is not None and not record.tasks(name)
+    shown = Shown(name, found, run.paused or run.stopped, proposed, {}, {place: [] for place in Place})
     for task in found.tasks:
         entry = Entry(f"{name}/{task.id}", task, _place(task, asked.get(task.id)), asked.get(task.id))
         shown.phases.setdefault(task.phase, []).append(entry)

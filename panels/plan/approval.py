@@ -5,6 +5,7 @@ from typing import TypeVar
 from factory.api.requests import Answer
 from factory.model.decision import Decision, Kind
 from panels.inbox.choices import choices, wording
+from panels.inbox.evidence import current_plan
 from panels.kit.actions import action
 from panels.kit.dialogs import Prompt, Viewer
 from panels.kit.footer import hint
@@ -55,8 +56,11 @@ class Approving(Panel[Data]):
 
     @action("o", "Read the plan that waits, with its order of work and cost", unless=_no_plan_waits)
     def read_plan(self) -> None:
-        if self.asked:
-            self.open(Viewer(f"The plan of {self.asked.run}", f"{self.asked.text}\n \n{self.asked.detail}"))
+        if asked := self.asked:
+            self.background(
+                lambda: self.client.read(current_plan, asked),
+                lambda plan: self.open(Viewer(f"The plan of {asked.run}", f"{asked.text}\n \n{plan}")),
+            )
 
     @action("", "Decide it in the inbox", unless=lambda panel: "" if panel.asked else "Nothing here waits for you.")
     def decide(self) -> None:

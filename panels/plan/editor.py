@@ -111,6 +111,12 @@ class PlanBox(InputBox):
         self.send()
 
 
+class RevisionBox(PlanBox):
+    @action("ctrl+s", "Apply the revised plan", hint="apply", listed=False)
+    def save(self) -> None:
+        self.send()
+
+
 class Editor(Sheet[Reading]):
     """Revises `run`, or with none starts a new run. What is typed is kept until it has been sent."""
 
@@ -120,7 +126,7 @@ class Editor(Sheet[Reading]):
     def __init__(self, run: str | None = None, text: str = "", pasted: str = "") -> None:
         super().__init__(f"Revise the plan of {run}" if run else "A new plan")
         self.run, self.reading = run, Reading()
-        self.box = PlanBox(EXAMPLE, f"plan {run or 'new'}", text, editor=True)
+        self.box = (RevisionBox if run else PlanBox)(EXAMPLE, f"plan {run or 'new'}", text, editor=True)
         self._status, self._as_given, self._pasted = Bar(id="reading"), self.box.text, plain(pasted)
         self._text = ""
         self._sent: list[Row] = []  # what became of sending the text as it stands

@@ -71,7 +71,7 @@ def tree_rows(tree: Tree, folded: Container[str], width: int) -> list[Row]:
     """The value of a task's row is its `Entry`, and of a phase's row its name."""
     run, found = tree.run, tree.outcome
     goal = run.goal if len(run.goal) <= _LONGEST_GOAL else f"{run.goal[:_LONGEST_GOAL]}…"
-    facts = [money(found.cost, found.unpriced), _PLANNERS.get(run.planner, "") if tree.phases else ""]
+    facts = [money(found.cost, found.unpriced), _author(tree) if tree.phases else ""]
     state: list[Span] = [mark(run.state), (f" {run.id} {run.state}", tone_of(run.state))]
     rows = [
         Row([(goal, "bold")], key=OBJECTIVE, wrap=True),
@@ -90,6 +90,12 @@ def tree_rows(tree: Tree, folded: Container[str], width: int) -> list[Row]:
         if key not in folded:
             rows += [_task_row(run.id, entry, entry.plan.id in asking, id_width, width) for entry in entries]
     return rows
+
+
+def _author(tree: Tree) -> str:
+    plans = (entry.plan for entries in tree.phases.values() for entry in entries)
+    imported = tree.run.planner == "written" and any(plan.id == f"I{plan.issue}" for plan in plans)
+    return "imported from issues" if imported else _PLANNERS.get(tree.run.planner, "")
 
 
 def _task_row(run: str, entry: Entry, is_asking: bool, id_width: int, width: int) -> Row:

@@ -20,6 +20,10 @@ Shown = tuple[Section[Any], object]
 
 
 class SearchBox(InputBox):
+    @action("enter", "Go to what was found", hint="results", listed=False)
+    def send(self) -> None:
+        super().send()
+
     def action_cursor_down(self, select: bool = False) -> None:
         self.screen.focus_next()
 

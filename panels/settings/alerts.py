@@ -24,6 +24,7 @@ def _not_testable(section: "Alerts") -> str:
 
 class Alerts(Section[list[str]]):
     TITLE = "Alerts"
+    KEYS_IN_MENU = True
 
     def __init__(self) -> None:
         super().__init__()

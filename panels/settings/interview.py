@@ -82,7 +82,7 @@ class Interview(Dialog[Done]):
     def __init__(self, title: str, first: Ask | Callable[[], Next]) -> None:
         super().__init__(title)
         self.asked: list[Ask] = []
-        self.field, self.list = Field(select_on_focus=False), Choices("Nothing matches.")
+        self.field, self.list = Field(select_on_focus=False), Choices()
         self.field.cursor_blink = self.field.can_focus = self.field.display = self.list.display = False
         self._first, self._about, self._status = first, Bar(), Bar()
         self._working: object = None
@@ -122,7 +122,7 @@ class Interview(Dialog[Done]):
 
     def _narrow(self) -> None:
         ask, text = self.asked[-1], self.field.value.strip()
-        options = list(ask.options)
+        options, self.list.empty = list(ask.options), "Nothing matches." if text else ""
         if ask.more and text:
             words = text.casefold().split()
             options = [one for one in options if all(word in f"{one.label} {one.note}".casefold() for word in words)]

@@ -1,11 +1,13 @@
 """The Settings page: a menu, and beside it the section that is chosen there."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
+from textual.widget import Widget
 
 from factory.api.client import Client
 from factory.errors import BadInput, FactoryError
@@ -57,6 +59,13 @@ class App(Panel[Readings]):
 
     def on_mount(self) -> None:
         self.set_interval(_LOOK_SECONDS, self._notice_edits)
+
+    def owners(self, start: Widget | None = None) -> Iterator[object]:
+        """With Routines on show, `a` adds a routine and not a role, wherever the focus is."""
+        for owner in super().owners(start):
+            yield owner
+            if owner is self.menu and self.section.KEYS_IN_MENU and self.section.can_focus:
+                yield self.section
 
     def read(self, record: Reader) -> Readings:
         readings: Readings = {}

@@ -30,6 +30,7 @@ def _not_stored(section: "Providers") -> str:
 
 class Providers(Section[tuple[list[ProviderLine], list[FoundKey]]]):
     TITLE = "Providers and keys"
+    KEYS_IN_MENU = True
 
     def __init__(self) -> None:
         super().__init__()

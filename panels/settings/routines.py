@@ -29,6 +29,7 @@ def _none_selected(section: "Routines") -> str:
 
 class Routines(Section[list[RoutineLine]]):
     TITLE = "Routines"
+    KEYS_IN_MENU = True
 
     def read(self, record: Reader) -> list[RoutineLine]:
         return routines(record)

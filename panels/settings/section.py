@@ -28,6 +28,7 @@ class Section(LineList, Generic[Data]):
     """Its actions apply while it has the focus."""
 
     TITLE: ClassVar[str]
+    KEYS_IN_MENU: ClassVar[bool] = False  # its actions also apply while it is chosen in the menu
     data: Data
     place = ""  # which of its menu entries is shown
 

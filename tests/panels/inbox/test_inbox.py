@@ -129,3 +129,14 @@ async def test_a_project_from_elsewhere_is_shown_with_its_powers_and_accepted_by
         await panel.sees("Decisions needed  1", "was not made on this machine", "make everything", "1 needs you")
         await panel.press("a")
         assert answers(panel) == [("D0", "accept", "")]
+
+
+async def test_a_waiting_variation_says_what_it_would_do_now_that_work_has_gone_on(seed, drive):
+    seed.run(plan_of({"Docs": ["API guide", "Changelog", "Tutorial"]}))
+    seed.propose("R1", plan_of({"Docs": ["API guide", "Changelog"]}))
+    async with drive(App, (100, 40)) as panel:
+        await panel.sees("The plan")
+        assert "Work has gone on" not in panel.text
+        seed.now += 60
+        seed.start("R1/T3")
+        await panel.sees("Work has gone on", "It has begun", "As it was proposed, at")

@@ -2,12 +2,14 @@ import os
 import time
 
 from factory.api.client import Client
+from factory.brakes import set_stop, stops
 from factory.policy.state import Draft
 from factory.record import visits
 from factory.views.audit import FLAGS, flags
 from panels.kit import mailbox
 from panels.overview.panel import App
 from panels.record.panel import App as Record
+from tests.panels.seeding import SHOP, plan_of
 
 
 def leave(project, seconds_ago):
@@ -45,3 +47,34 @@ async def test_a_flag_is_a_problem_that_can_be_dismissed(seed, drive, project):
         await panel.click("A decision has waited long")
         await panel.press("x")
         assert panel.posts == [(f"/flags/{found[0].id}/dismiss", None)]
+
+
+async def test_a_stop_shows_with_no_run_going_and_is_lifted_by_a_click(seed, drive, project):
+    seed.run(plan_of({"Docs": ["API guide"]}))
+    seed.merge("R1/T1")
+    set_stop(project, True, everywhere=True)
+    set_stop(project, True, everywhere=False)
+    async with drive(App, (160, 30)) as panel:
+        await panel.sees("Finished", "because .factory/STOP exists", "all projects")
+        await panel.click("lift it")
+        await panel.until(lambda: ".factory/STOP" not in panel.text)
+        assert len(stops(project)) == 1
+        await panel.click("lift it")
+        await panel.until(lambda: "Nothing new starts" not in panel.text)
+        assert not stops(project)
+
+
+async def test_the_projects_own_decision_is_one_problem_and_names_no_run(seed, drive, project):
+    seed.run(plan_of(SHOP))
+    seed.run(plan_of(SHOP))
+    (project.folder / "mark").unlink(missing_ok=True)
+    async with drive(App, (120, 60)) as panel:
+        await panel.sees("Problems  1", "◆ This project")
+
+
+async def test_the_tasks_of_a_plan_that_waits_are_not_called_ready(seed, drive):
+    seed.run()
+    seed.propose("R1", plan_of(SHOP))
+    async with drive(App) as panel:
+        await panel.sees("waits for your approval", "proposed")
+        assert "ready" not in panel.text

@@ -58,3 +58,12 @@ async def test_routines_are_shown_steered_and_added(drive, seed):
         path, body = panel.posts[-1]
         assert (path, body["name"], body["cron"], body["goal"]) == ("/routines", "weekly", "0 3 * * sun", "Tidy up")
         assert not body["approve"]
+
+
+async def test_a_adds_what_the_chosen_section_shows_even_from_the_menu(drive):
+    async with drive(App) as panel:
+        await panel.click("Routines")
+        await panel.sees("add a routine")
+        assert "add a role" not in panel.text
+        await panel.press("a")
+        await panel.sees("Its name", "nightly-tidy")
