@@ -111,8 +111,8 @@ async def test_a_push_to_main_by_someone_else_asks_for_a_rebase(scene, gitea, se
 
 
 async def test_someone_elses_commit_on_the_branch_is_neither_merged_nor_lost(scene, gitea, monkeypatch):
-    monkeypatch.setattr(client, "PAUSES", ())
     sha, pull = await scene.offer(scene.start, {"a.py": "a\n"})
+    monkeypatch.setattr(client, "PAUSES", ())  # not before: Gitea takes a moment to see a new branch
     theirs = scene.commit(sha, {"a.py": "unchecked\n"})
     await push(*scene.git, theirs, BRANCH)
     assert (await gitea.merge(scene.repo, pull.number, sha)).result is MergeResult.BLOCKED
