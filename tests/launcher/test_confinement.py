@@ -143,6 +143,16 @@ async def test_allow_paths_opens_a_place_but_never_our_keys(project, inside, pri
             await inside("true", allow_paths=(path,))
 
 
+async def test_allow_paths_opens_a_local_tools_socket(inside, private_home, monkeypatch):
+    monkeypatch.chdir(private_home)  # a socket's path must be short
+    (private_home / ".docker").mkdir()
+    dial = "import socket; socket.socket(socket.AF_UNIX).connect('.docker/tool.sock')"
+    with socket.create_server(".docker/tool.sock", family=socket.AF_UNIX):
+        for allowed in ((), ("~/.docker/tool.sock",)):
+            ran = await inside('cd; exec "$@"', sys.executable, "-c", dial, allow_paths=allowed)
+            assert (ran.code == 0) is bool(allowed), ran.output
+
+
 async def test_a_key_entered_while_a_worker_runs_stays_hidden(project, folder):
     launch = prepare(project, ["cat", paths.config_dir() / "config.toml"], Reach(folder))
     plant(paths.config_dir() / "config.toml")

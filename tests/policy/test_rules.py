@@ -24,6 +24,13 @@ def play_until(world, holds):
         world.step()
 
 
+@pytest.mark.parametrize("workers", [1, 5])
+def test_the_number_of_workers_bounds_how_many_tasks_start(workers):
+    world = World(Random(0), workers)
+    world.start(Plan(goal="A goal", tasks=tuple(PlannedTask(id=f"T{n}", title="A task") for n in range(8))))
+    assert sum(task.stage is not Stage.PENDING for task in world.state.all_tasks()) == workers
+
+
 def test_a_question_to_a_merged_task_that_stalls_on_the_way_leaves_it_merged(world):
     play_until(world, lambda task: task.stage is Stage.MERGED)
     world.apply(person.say, "R1/T1", "Why?")
