@@ -43,7 +43,8 @@ async def connect(engine: "Engine", forge: str, repo: str, create: bool) -> None
             raise Conflict("The project's origin is another repository. Run `git remote rename origin NAME` first.")
         found = await (gitea.ensure_repo(name, wanted.owner, branch=branch) if create else gitea.find_repo(wanted))
     if found is None:
-        raise NotFound(f"{forge} has no repository {wanted}, or the token may not see it. Create it (--create).")
+        advice = "To make it, connect again with the option to create it."
+        raise NotFound(f"{forge} has no repository {wanted}, or the token may not see it. {advice}")
     remote = Remote(forge, server, found)
     commit = (await engine.repository.tip(branch)).commit
     if await traffic.is_empty(root, remote, token):

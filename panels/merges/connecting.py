@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from textual.app import ComposeResult
 from textual.widgets import Input
 
-from factory.errors import BadInput, FactoryError
+from factory.errors import BadInput
 from factory.settings.config import change_config, forge_token, load_config
 from factory.settings.key_file import store_key
 from panels.kit.actions import action
@@ -15,8 +15,6 @@ from panels.kit.dialogs import Choose, Dialog, Prompt
 from panels.kit.lines import Bar, panel_of
 from panels.kit.panel import Panel
 from panels.kit.rows import Row, paragraph
-
-_TO_CREATE = "To make it, connect again and choose “Create a private one”."
 
 
 class TokenPrompt(Dialog[bool]):
@@ -110,10 +108,7 @@ def _ask_token(panel: Panel[Any], forge: str) -> None:
 def _ask_repository(panel: Panel[Any], forge: str) -> None:
     def ask_name(create: bool) -> None:
         def work(repo: str) -> None:
-            try:
-                panel.client.post("/forge/connect", {"forge": forge, "repo": repo, "create": create})
-            except FactoryError as error:  # it is worded for the command line
-                raise FactoryError(str(error).replace("Create it (--create).", _TO_CREATE)) from error
+            panel.client.post("/forge/connect", {"forge": forge, "repo": repo, "create": create})
 
         def connected(repo: str) -> None:
             panel.tell(f"Connected to {repo} on {forge}.")

@@ -379,7 +379,7 @@ def test_issues_import_past_the_first_page_and_only_once(factory, forge):
     }.items():
         assert cause in factory.cli("forge", "connect", *arguments, code=2).stderr
     factory.git("remote", "remove", "origin")
-    assert "--create" in factory.cli("forge", "connect", "missing", code=2).stderr
+    assert "option to create" in factory.cli("forge", "connect", "missing", code=2).stderr
     assert factory.git("remote") == "" and factory.json("forge")["connection"] is None
 
 

@@ -67,10 +67,7 @@ async def test_a_forge_is_added_with_a_masked_token_and_connected(drive, project
         panel.client.replies["/forge/connect"] = Conflict("It has an origin already.")
         await panel.press("enter", "down", "enter", "enter")
         await panel.sees("It has an origin already.")
-        panel.client.replies["/forge/connect"] = Conflict("It is missing. Create it (--create).")
-        await panel.press("enter")
-        await panel.sees("It is missing. To make it, connect again")
-    assert panel.posts == 2 * [("/forge/connect", {"forge": "forge-invalid", "repo": "a-project", "create": True})]
+    assert panel.posts == [("/forge/connect", {"forge": "forge-invalid", "repo": "a-project", "create": True})]
     assert (load_config().forges["forge-invalid"].url, forge_token("forge-invalid")) == (
         "http://forge.invalid:3000",
         token,
