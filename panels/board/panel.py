@@ -7,9 +7,10 @@ from textual.containers import Horizontal, Vertical
 
 from factory.integrations.todo import Offer
 from factory.record.reader import Reader
+from panels.board.adding import add_task
 from panels.board.cards import COLUMNS, OFFERED, Board, columns_of, detail_row, read_board
 from panels.kit.actions import action
-from panels.kit.dialogs import Confirm
+from panels.kit.dialogs import Confirm, Prompt
 from panels.kit.lines import Bar, LineList, TextView
 from panels.kit.panel import Panel
 from panels.kit.rows import Row, Span, heading
@@ -18,7 +19,10 @@ from panels.record.filters import choose, choose_run, filter_spans
 
 _TALL = 20  # rows from which cards have two lines
 _WIDE = 160  # columns below which an empty column gives up its room
-_EMPTY = "No tasks yet. Press g to type a goal, or add a line to .factory/todo.txt and it is offered here."
+_EMPTY = (
+    "No tasks yet. Press n to add one, or g to type a goal for the CEO to plan.\n\n"
+    "What you jot in .factory/todo.txt or .factory/inbox.md is offered here too."
+)
 
 
 def _no_offer(app: "App") -> str:
@@ -124,6 +128,18 @@ class App(Panel[Board]):
             question = "Take this line out of todo.txt?" if offer.source == "todo.txt" else "Dismiss this proposal?"
             dialog = Confirm(question, f"{offer.text[:300]}\n \nThe audit log keeps it.")
             self.open(dialog, lambda _: self.post(f"/todo/{offer.id}/dismiss"))
+
+    @action("n", "Add a task", hint="new task")
+    def new_task(self) -> None:
+        added: list[str] = []
+        prompt = Prompt(
+            "Add a task",
+            "What is to be done",
+            about="It joins the open run, or starts one, with no planning. +phase and @role choose those.",
+            draft="task",
+            work=lambda text: added.append(add_task(self.client, text)),
+        )
+        self.open(prompt, lambda _: self.tell(f"Added as {added[0]}."))
 
     @action("l right", "The next column", listed=False)
     def next_column(self) -> None:

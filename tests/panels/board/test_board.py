@@ -1,11 +1,12 @@
 from factory.api.notices import Changed
-from factory.integrations.todo import offers_in, todo_file
+from factory.errors import BadInput
+from factory.integrations.todo import offers_in, read_lines, todo_file
 from panels.board.panel import App
 
 
 async def test_an_empty_board_says_what_to_do_and_names_a_bad_file(drive, project):
     async with drive(App, (100, 14)) as panel:
-        await panel.sees("No tasks yet. Press g")
+        await panel.sees("No tasks yet. Press n")
         todo_file(project).write_bytes("Café".encode("utf-16"))
         panel.client.push(Changed())
         await panel.sees(".factory/todo.txt is not UTF-8")
@@ -39,3 +40,18 @@ async def test_a_line_of_todo_txt_is_accepted_or_dismissed_by_key(drive, project
         await panel.sees("Offered  2", "Add [b]coupons")
         await panel.press("a", "j", "x", "n", "x", "y")
         assert [path for path, _ in panel.posts] == [f"/todo/{first.id}/accept", f"/todo/{second.id}/dismiss"]
+
+
+async def test_a_typed_task_is_accepted_at_once_and_stays_offered_if_it_is_refused(drive, project):
+    todo_file(project).write_text("Never mind")
+    path = f"/todo/{offers_in(['Add coupons'])[0].id}/accept"
+    async with drive(App, (100, 14)) as panel:
+        panel.client.replies[path] = BadInput("There is no model.")
+        await panel.type("nAdd coupons")
+        await panel.press("enter")
+        await panel.sees("There is no model.")
+        panel.client.replies[path] = "R1/T1"
+        await panel.press("enter")
+        assert panel.toasts == ["Added as R1/T1."]
+    assert [posted for posted, _ in panel.posts] == [path, path]
+    assert read_lines(todo_file(project)) == ["Never mind", "Add coupons"]
