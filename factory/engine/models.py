@@ -3,6 +3,7 @@
 import asyncio
 import hmac
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     from factory.engine.core import Engine
 
 _ADOPTION_SECONDS = 10
+_PATIENCE_SECONDS = 120.0  # longer than the minute by which rate limits are counted
+_TOO_LONG = re.compile(r"(?i)context.(size|length|window)|prompt (is )?too long|input token count")
 
 
 @dataclass
@@ -43,6 +46,7 @@ class Account:
     route: ModelRoute
     allowance: int | None  # how many more requests it may make
     trouble: str = ""  # what went wrong at the provider in its last request
+    patience: float = _PATIENCE_SECONDS  # with a busy provider, for each request
 
 
 @dataclass
@@ -166,6 +170,7 @@ class Models:
             model=model,
             prices={name: Price(*astuple(price)) for name, price in provider.prices.items()},
             allow_images=account.role.may_see_images,
+            patience=account.patience,
         )
 
     def _report(self, grant: Grant, exchange: Exchange) -> None:
@@ -174,8 +179,12 @@ class Models:
         account = next((account for account in self._accounts.values() if account.name == grant.account), None)
         if account is None:
             return
-        account.trouble = _describe_trouble(grant, exchange)
         engine, run, task = self._engine, account.run, account.task
+        if exchange.waits:
+            text = f"{account.name} waits for {grant.provider}, which {_name_trouble(exchange)}"
+            engine.log(engine.state.runs.get(run), "provider.busy", text)
+            return
+        account.trouble = _describe_trouble(grant, exchange)
         if exchange.removed:
             engine.apply(spending.secrets_removed, run, task, exchange.removed)
         if exchange.usage:
@@ -204,6 +213,9 @@ def _describe_trouble(grant: Grant, exchange: Exchange) -> str:
     if exchange.status in (401, 403):
         lack = "" if grant.key else " No key is set for it."
         trouble = f"{trouble.rstrip('.')}.{lack} `factory key set {grant.provider}` stores one."
+    elif exchange.status in (400, 413) and _TOO_LONG.search(exchange.error):
+        advice = f"Set context_window under [providers.{grant.provider}] to what it takes, or choose a larger model."
+        trouble = f"{trouble.rstrip('.')}. {advice}"
     return trouble and f"The provider {grant.provider} {trouble}"
 
 

@@ -28,6 +28,7 @@ class Grant(Struct, frozen=True):
     prices: Mapping[str, Price] = {}
     allow_images: bool = False
     headers: Mapping[str, str] = {}  # sent to the provider as they are, over the proxy's own
+    patience: float = 0.0  # seconds that one request may wait for a busy provider
 
     def __repr__(self) -> str:
         # Without the key, as this turns up in tracebacks and logs.
@@ -42,3 +43,4 @@ class Exchange(Struct, frozen=True, kw_only=True):
     removed: tuple[tuple[str, str], ...] = ()  # (kind, where) of secrets not yet reported for this account
     request_bytes: int = 0
     seconds: float = 0.0
+    waits: bool = False  # the provider is busy, and the request will be sent again

@@ -12,6 +12,7 @@ import zstandard
 from factory.proxy import fields
 from factory.proxy.grant import Grant
 from factory.proxy.refusal import Refusal
+from factory.proxy.routes import goes_to
 from factory.redaction.redactor import PLACEHOLDER, Redactor
 
 MAX_BODY = 64 << 20
@@ -39,10 +40,12 @@ def prepare(raw: bytes, encoding: str, model: str, grant: Grant, redactor: Redac
     """`model` is the one that the path names, if it does."""
     body = _parse(raw, encoding)
     model = model or str(body.get("model") or (grant.model or "" if grant.api == "system-one" else ""))
-    if grant.model is not None and (model != grant.model or "models" in body):
+    if grant.model is not None and (model != grant.model or "models" in body or "fallbacks" in body):
         raise Refusal(403, f"This token is for the model {grant.model} alone.")
     stream = body.get("stream") is True
-    if stream and grant.api == "openai-completions":  # which otherwise reports no usage
+    if goes_to(grant, "mistral"):
+        _fit_mistral(body)
+    elif stream and grant.api == "openai-completions":  # which otherwise reports no usage
         body["stream_options"] = {**(body.get("stream_options") or {}), "include_usage": True}
 
     thinking = fields.find_thinking(body) if grant.api == "anthropic-messages" else set()
@@ -93,9 +96,18 @@ def _parse(raw: bytes, encoding: str) -> fields.Json:
         raise Refusal(400, "The request is not a valid JSON object.") from None
 
 
+def _fit_mistral(body: fields.Json) -> None:
+    """It refuses a request with any field that it does not know, and reports usage unasked."""
+    body.pop("store", None)
+    body.pop("stream_options", None)
+    if "max_completion_tokens" in body:
+        body["max_tokens"] = body.pop("max_completion_tokens")
+
+
 def _holds_new_secret(body: fields.Json, redactor: Redactor, history: History) -> bool:
     """Whether one stands in what the provider has already answered. In the newest turn it spoils nothing."""
-    earlier = body | {"messages": body["messages"][:-1]}
+    answered = [index for index, turn in enumerate(body["messages"]) if turn.get("role") == "assistant"]
+    earlier = body | {"messages": body["messages"][: max(answered, default=-1) + 1]}
     return any(mark not in history.reported for mark, _ in _compare(earlier, redactor.value(earlier), ""))
 
 

@@ -1,4 +1,4 @@
-"""What tokens cost: by the person's own prices, else the bundled catalogue, else unpriced."""
+"""What tokens cost: by the person's own prices, else OpenRouter's bill, else the bundled catalogue, else unpriced."""
 
 import asyncio
 from contextlib import suppress
@@ -7,10 +7,14 @@ from msgspec.structs import replace
 
 from factory.model.usage import Usage
 from factory.proxy.grant import Grant
+from factory.proxy.routes import goes_to
 
 
-async def add_price(usage: Usage, grant: Grant) -> Usage:
+async def add_price(usage: Usage, grant: Grant, billed: float | None) -> Usage:
     price = grant.prices.get(usage.model)
+    # Its price depends on the host that it picks for each request. Elsewhere a `cost` may be in any unit.
+    if price is None and billed is not None and goes_to(grant, "openrouter"):
+        return replace(usage, cost=billed, prices="openrouter")
     if price is None:
         return await asyncio.to_thread(_look_up, usage, grant)
     cost = (

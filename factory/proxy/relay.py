@@ -48,10 +48,19 @@ class Relay:
             )
             await self._finish(answer.status, message)
             return Refusal(400, message).response()
+        text, error = await self._read_error(answer, body)
+        await self._finish(answer.status, error)
+        return web.Response(status=answer.status, body=text.encode(), headers=_headers(answer))
+
+    async def waits(self, answer: aiohttp.ClientResponse, body: bytes) -> None:
+        _, error = await self._read_error(answer, body)
+        self._report(self._grant, Exchange(status=answer.status, error=error, waits=True))
+
+    async def _read_error(self, answer: aiohttp.ClientResponse, body: bytes) -> tuple[str, str]:
+        """The body and the message in it, both redacted."""
         text = await self._clean(body.decode(errors="replace"))
         self._meter.read_json(text.encode())
-        await self._finish(answer.status, self._meter.error or text.strip() or f"HTTP {answer.status}")
-        return web.Response(status=answer.status, body=text.encode(), headers=_headers(answer))
+        return text, self._meter.error or text.strip() or f"HTTP {answer.status}"
 
     async def whole(self, answer: aiohttp.ClientResponse) -> web.Response:
         body, complete = await read_body(answer, MAX_BODY)
@@ -122,7 +131,7 @@ class Relay:
                 status=status,
                 error=(error or (self._meter.error and await self._clean(self._meter.error)))[:2000],
                 cut=cut,
-                usage=await add_price(usage, self._grant) if usage else None,
+                usage=await add_price(usage, self._grant, self._meter.billed()) if usage else None,
                 removed=tuple((mark.split(":")[1], where) for mark, where in new.items()),
                 request_bytes=len(self._sent.body),
                 seconds=seconds,

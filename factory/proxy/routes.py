@@ -11,9 +11,10 @@ from yarl import URL
 
 from factory.proxy.grant import Grant
 from factory.proxy.refusal import Refusal
+from factory.settings.well_known import WELL_KNOWN
 
 _PATHS = {
-    "openai-completions": r"/chat/completions",
+    "openai-completions": r"(?:/v1)?/chat/completions",  # pi adds the version for Mistral
     "openai-responses": r"(?:/codex)?/responses",
     "anthropic-messages": r"/v1/messages",
     "google-generative-ai": r"/models/(?P<model>\w[\w.-]{0,127}):(?:streamG|g)enerateContent",
@@ -39,7 +40,8 @@ def route(request: web.BaseRequest, grant: Grant) -> tuple[URL, str]:
         raise Refusal(404, f"The proxy has no such route for {grant.api}.")
     url = URL(grant.base_url)
     if grant.api != "system-one":
-        url = url.with_path(url.path.rstrip("/") + request.path, keep_query=True)
+        path = "/chat/completions" if grant.api == "openai-completions" else request.path
+        url = url.with_path(url.path.rstrip("/") + path, keep_query=True)
     query = [pair for pair in request.query.items() if pair in _QUERIES]
     return url.update_query(query), match.groupdict().get("model", "")
 
@@ -51,6 +53,11 @@ def authorise(grant: Grant) -> dict[str, str]:
     if not key or "authorization" in own:
         return own
     return ({name: key} if name else {"authorization": f"Bearer {key}"}) | own
+
+
+def goes_to(grant: Grant, provider: str) -> bool:
+    """Whether it is for that well-known provider, under its own name or another."""
+    return grant.provider == provider or URL(grant.base_url).host == URL(WELL_KNOWN[provider].base_url).host
 
 
 def is_loopback(url: URL | str) -> bool:

@@ -12,7 +12,7 @@ import aiohttp
 from aiohttp import web
 
 from factory.errors import FactoryError
-from factory.proxy import routes
+from factory.proxy import routes, waiting
 from factory.proxy.grant import Exchange, Grant
 from factory.proxy.outbound import MAX_BODY, TOO_LARGE, History, Outbound, prepare
 from factory.proxy.refusal import Refusal
@@ -27,7 +27,10 @@ _SMALL = 32 << 10  # checking this much takes about as long as handing it to a t
 
 
 class Proxy:
-    """`report` is called once for each request that the provider answered or could not be reached for."""
+    """`report` is called once for each request that the provider answered or could not be reached for.
+
+    It is also called, with `waits`, when a request begins to wait for a busy provider.
+    """
 
     url: str
 
@@ -92,6 +95,7 @@ class Proxy:
                 raise Refusal(400, "The model's name holds a secret.")
             return prepare(raw, encoding, model, grant, self._redactor, history), self._redactor.value(passed)
 
+        waited = 0.0
         while True:
             quick = self._redactor.is_warm and encoding == "identity" and len(raw) <= _SMALL
             sent, headers = check() if quick else await asyncio.to_thread(check)
@@ -113,10 +117,17 @@ class Proxy:
                         return await relay.stream(answer, request)
                     return await relay.whole(answer)
                 body, _ = await read_body(answer)
-                if not (answer.status == 400 and sent.thinking and _STALE_THINKING.search(body[:4096])):
-                    return await relay.failed(answer, body)
-            # Redaction changed since that thinking was signed, as after a restart with a new secret. Go without it.
-            history.stale_thinking |= sent.thinking
+            pause = waiting.pause(answer.status, answer.headers, body, waited)
+            if pause and waited + pause <= grant.patience:
+                if not waited:
+                    await relay.waits(answer, body)
+                waited += pause
+                await asyncio.sleep(pause)
+            elif answer.status == 400 and sent.thinking and _STALE_THINKING.search(body[:4096]):
+                # Redaction changed since that thinking was signed, as after a restart with a new secret.
+                history.stale_thinking |= sent.thinking
+            else:
+                return await relay.failed(answer, body)
 
     async def _admit(self, request: web.BaseRequest) -> Grant:
         if "origin" in request.headers:

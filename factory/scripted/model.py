@@ -96,20 +96,20 @@ class _Handler(BaseHTTPRequestHandler):
             reply = Reply(f"The script raised {error!r}", status=400)
         answer = ANSWERS[request.api](request, reply)
         if reply.status != 200:
-            self._send(reply.status, answer.error(reply.status))
+            self._send(reply.status, answer.error(reply.status), retry_after=reply.retry_after)
         elif request.stream:
             self._stream(answer.frames(), reply)
         else:
             self._send(200, answer.whole(), reply.cut)
 
-    def _send(self, status: int, body: object, cut: bool = False) -> None:
+    def _send(self, status: int, body: object, cut: bool = False, retry_after: int | None = None) -> None:
         data = json.dumps(body).encode()
-        self._begin(status, "application/json", "content-length", str(len(data)))
+        self._begin(status, "application/json", {"content-length": len(data), "retry-after": retry_after})
         self.wfile.write(data[: len(data) // 2] if cut else data)
         self.close_connection |= cut
 
     def _stream(self, frames: list[bytes], reply: Reply) -> None:
-        self._begin(200, "text/event-stream", "transfer-encoding", "chunked")
+        self._begin(200, "text/event-stream", {"transfer-encoding": "chunked"})
         if reply.cut:
             frames = frames[: max(1, (len(frames) - 1) // 2)]
         for number, frame in enumerate(frames):
@@ -121,8 +121,10 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self.wfile.write(b"0\r\n\r\n")
 
-    def _begin(self, status: int, content_type: str, name: str, value: str) -> None:
+    def _begin(self, status: int, content_type: str, headers: dict[str, object]) -> None:
         self.send_response(status)
         self.send_header("content-type", content_type)
-        self.send_header(name, value)
+        for name, value in headers.items():
+            if value is not None:
+                self.send_header(name, str(value))
         self.end_headers()

@@ -72,7 +72,7 @@ def _responses(body: Json) -> Iterator[Message | str]:
         elif item.get("type") == "function_call_output":
             messages.append(Message("tool", _text(item["output"])))
         elif item.get("role") in ("system", "developer"):
-            yield _text(item["content"])
+            yield _text(item.get("content"))  # one that adds tools has none
         elif "role" in item:
             messages.append(Message(item["role"], _text(item["content"])))
     yield from messages

@@ -19,7 +19,7 @@ class Answer:
         self.model = request.model
         self.wants_usage = request.body.get("stream_options", {}).get("include_usage", False)
         self.id = os.urandom(8).hex()
-        self.text = reply.text
+        self.text, self.at_limit = reply.text, reply.at_limit
         # Word by word when paced, so that there is something to watch.
         self.pieces = re.findall(r"\s*\S+|\s+" if reply.pace else r"(?s).{1,2000}", reply.text)
         self.calls = [(f"call_{self.id}{number}", call) for number, call in enumerate(reply.calls)]
@@ -60,12 +60,13 @@ class Chat(Answer):
                 {"id": id, "type": "function", "function": {"name": c.name, "arguments": json.dumps(c.arguments)}}
                 for id, c in self.calls
             ]
+        reason = "length" if self.at_limit else "tool_calls" if self.calls else "stop"
         return {
             "id": f"chatcmpl-{self.id}",
             "object": "chat.completion",
             "created": 0,
             "model": self.model,
-            "choices": [{"index": 0, "message": message, "finish_reason": "tool_calls" if self.calls else "stop"}],
+            "choices": [{"index": 0, "message": message, "finish_reason": reason}],
             "usage": {
                 "prompt_tokens": self.input,
                 "completion_tokens": self.output,

@@ -40,7 +40,6 @@ WELL_KNOWN = {
         "https://api.deepseek.com", "DEEPSEEK_API_KEY", ("deepseek-v4-pro", "deepseek-flash"), families=("deepseek-",)
     ),
     "groq": WellKnown("https://api.groq.com/openai/v1", "GROQ_API_KEY", ("openai/gpt-oss-120b",)),
-    # pi has a wire format of its own for Mistral, which the proxy does not speak.
     "mistral": WellKnown(
         "https://api.mistral.ai/v1",
         "MISTRAL_API_KEY",

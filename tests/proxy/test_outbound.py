@@ -194,6 +194,21 @@ async def test_thinking_signed_before_a_secret_was_learnt_is_dropped_and_later_t
     assert signatures == [[b"early"], [b"early"], [], [b"late"]]
 
 
+async def test_a_secret_learnt_from_the_newest_turn_spoils_no_thinking(rig):
+    await rig.send(ANTHROPIC, thoughtful("Hello"))
+    rig.redactor.learn({"lilac-door-7": "env"})
+    body = thoughtful("Hello", "early")
+    body["messages"][-1:] = [{"role": "user", "content": "use lilac-door-7"}, {"role": "system", "content": []}]
+    await rig.send(ANTHROPIC, body)
+    assert b"early" in rig.model.requests[-1].raw and b"lilac" not in rig.model.requests[-1].raw
+
+
+async def test_mistral_is_sent_no_field_that_it_refuses(rig):
+    rig.grant["provider"] = "mistral"
+    await rig.send(CHAT, {"store": False, "max_completion_tokens": 9, "stream_options": {}}, stream=True)
+    assert rig.model.requests[0].body == {"model": "m", "stream": True, "max_tokens": 9}
+
+
 async def test_thinking_that_the_provider_rejects_is_dropped_once(rig):
     rig.model.script = lambda _: Reply("Invalid `signature` in `thinking` block", status=400)
     assert (await rig.send(ANTHROPIC, thoughtful("Hello", "stale")))[0] == 400
@@ -237,6 +252,7 @@ async def test_a_repeated_key_cannot_hide_a_value(rig):
         (413, {"data": b" " * 20_001}),
         (403, {"body": {"model": "dearer"}}),
         (403, {"body": {"models": ["dearer"]}}),
+        (403, {"body": {"fallbacks": [{"model": "dearer"}]}}),
     ],
 )
 async def test_what_cannot_be_checked_or_is_not_allowed_sends_nothing(rig, status, options, monkeypatch):

@@ -10,7 +10,7 @@ import pytest
 from aiohttp import web
 
 from factory.model.agent import Api
-from factory.proxy import routes
+from factory.proxy import routes, waiting
 from factory.proxy.meter import Meter
 from factory.redaction.canaries import leaks, make_keys
 from factory.scripted.model import Reply
@@ -43,6 +43,8 @@ async def test_tokens_are_metered_and_priced(rig, api, stream):
     [
         (CHAT, {"prompt_tokens": 50, "completion_tokens": 7, "prompt_tokens_details": {"cached_tokens": 40}}),
         (CHAT, {"prompt_tokens": 50, "completion_tokens": 2, "total_tokens": 57, "prompt_cache_hit_tokens": 40}),
+        (CHAT, {"prompt_tokens": 50, "completion_tokens": 7, "cached_tokens": 40}),
+        (CHAT, {"prompt_tokens": 50, "completion_tokens": 7, "num_cached_tokens": 40}),
         (RESPONSES, {"input_tokens": 50, "output_tokens": 7, "input_tokens_details": {"cached_tokens": 40}}),
         (ANTHROPIC, {"input_tokens": 10, "output_tokens": 7, "cache_read_input_tokens": 40}),
         (GOOGLE, {"promptTokenCount": 50, "cachedContentTokenCount": 40, "thoughtsTokenCount": 7}),
@@ -63,6 +65,62 @@ async def test_the_catalogue_prices_only_what_it_knows(rig, provider, model, cos
     rig.grant["provider"] = provider
     await rig.send(CHAT, {"model": model})
     assert rig.exchanges[0].usage.cost == pytest.approx(cost)
+
+
+def test_usage_and_failure_are_read_from_within_a_choice():
+    meter = Meter(CHAT)
+    meter.read_json(b'{"choices": [{"finish_reason": "error", "usage": {"prompt_tokens": 9}}]}')
+    assert meter.usage("p", "m").input == 9 and meter.error
+
+
+@pytest.mark.parametrize(
+    ("provider", "model", "bill", "cost"),
+    [
+        ("openrouter", "moonshotai/kimi-k2.7-code", {"cost": 0.25, "is_byok": False}, 0.25),
+        ("openrouter", "other:free", {"cost": 0}, 0),
+        ("openrouter", "other", {"cost": 0.25, "is_byok": True, "cost_details": {"upstream_inference_cost": 1}}, 1.25),
+        ("openrouter", "other", {"cost": 0.25, "is_byok": True}, None),
+        ("openrouter", "m", {"cost": 0.25}, 0.003),
+        ("local", "other", {"cost": 0.25}, None),
+    ],
+)
+async def test_openrouters_own_bill_is_the_cost_unless_the_config_has_a_price(rig, provider, model, bill, cost):
+    async def upstream(_):
+        return web.json_response({"usage": {"prompt_tokens": 1000} | bill})
+
+    await rig.upstream(upstream)
+    rig.grant["provider"] = provider
+    await rig.send(CHAT, {"model": model})
+    assert rig.exchanges[0].usage.cost == pytest.approx(cost)
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "body", "waited", "seconds"),
+    [
+        (429, {"retry-after": "40"}, b"", 0, 40),
+        (429, {"retry-after": "40", "retry-after-ms": "1500"}, b"", 0, 1.5),
+        (429, {"retry-after": "Thu, 01 Jan 2015 00:00:00 GMT"}, b"", 0, 0.25),
+        (429, {}, b'{"message": "check your plan and billing", "retryDelay": "26s"}', 0, 26),
+        (529, {"retry-after": "soon"}, b"Overloaded", 7, 8),
+        (503, {}, b"Loading model", 90, 30),
+        (429, {}, b'{"code": "insufficient_quota"}', 0, None),
+        (429, {"x-should-retry": "false"}, b"", 0, None),
+        (400, {"retry-after": "1"}, b"", 0, None),
+    ],
+)
+def test_a_busy_provider_is_left_alone_for_as_long_as_it_asks(status, headers, body, waited, seconds):
+    pause = waiting.pause(status, headers, body, waited)
+    assert pause is None if seconds is None else seconds <= pause <= seconds * 1.2
+
+
+async def test_a_rate_limit_is_waited_out_unless_that_would_take_too_long(rig):
+    rig.grant["patience"] = 5
+    busy = Reply(f"Slow down, {rig.key}", status=429, retry_after=0)
+    replies = [busy, busy, Reply("Fine."), Reply("Tomorrow", status=429, retry_after=6)]
+    rig.model.script = lambda _: replies.pop(0)
+    assert [(await rig.send(ANTHROPIC, stream=True))[0] for _ in range(2)] == [200, 429]
+    assert [(one.status, one.waits) for one in rig.exchanges] == [(429, True), (200, False), (429, False)]
+    assert rig.exchanges[0].error.startswith("Slow down, [REDACTED:")
 
 
 async def test_events_pass_at_once_and_the_report_precedes_the_last(rig):

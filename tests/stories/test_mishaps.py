@@ -98,7 +98,8 @@ def test_a_check_that_forks_and_floods_is_contained(factory):
 
 
 @pytest.mark.parametrize(
-    "trouble", [Reply("Slow down", status=429), Reply("Oops", status=500), Reply("Hal" * 99, cut=True)]
+    "trouble",
+    [Reply("Slow down", status=429, retry_after=3600), Reply("Oops", status=500), Reply("Hal" * 99, cut=True)],
 )
 def test_a_failing_provider_with_thirty_tasks_queued_costs_one_decision_and_few_requests(factory, trouble):
     factory.model.script = lambda request: trouble

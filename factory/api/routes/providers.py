@@ -25,6 +25,7 @@ async def try_provider(engine: Engine, name: str, body: TryProvider) -> Trial:
     role = Role(provider=name, model=body.model or _model_to_try(engine, name))
     await engine.models.require_proof(choose_model(role)[0].base_url)  # first, so that its time is not the provider's
     with engine.models.account(f"trial-{os.urandom(4).hex()}", "key test", role, allowance=1) as account:
+        account.patience = 0  # the person is waiting to hear what the provider says
         model, began = account.route.model, time.monotonic()
         path, request, field = trial_request(account.route.api, model)
         headers = {"authorization": f"Bearer {account.route.token}"}
