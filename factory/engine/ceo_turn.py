@@ -101,6 +101,7 @@ class Turn:
                     tools=[*reading.TOOLS, tools.READ_PLAN, tools.SHOW_TASK, PROPOSE_PLAN, extra],
                     on_call=self._call,
                     on_text=self._speech.add,
+                    thinking=account.role.thinking,
                 )
             except _GiveUp as error:
                 raise FactoryError(f"The CEO made {_INVALID_PLANS} plans that cannot run. The last: {error}") from None

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from factory.agents.ceo.connection import Connection, OnCall, OnText, ProviderError
+from factory.agents.pi.model import describe
 from factory.errors import BadInput
 from factory.model.agent import ModelRoute, Tool
 from factory.paths import Project
@@ -31,6 +32,7 @@ class Sidecar(Connection):
         tools: Sequence[Tool],
         on_call: OnCall,
         on_text: OnText,
+        thinking: str = "",
     ) -> str:
         """The CEO's last words on `text`, which may be none when a tool ended the turn. Asks take turns.
 
@@ -42,7 +44,8 @@ class Sidecar(Connection):
         if len(text) > (limit := (route.context_window or 1_000_000) * CHARACTERS_A_TOKEN):
             raise BadInput(f"The message has {len(text):,} characters, and {route.model} takes about {limit:,}.")
         body = {"request_id": request_id, "text": text, "route": route, "proxy_url": proxy_url.rstrip("/")}
-        body |= {"prompt": prompt, "tools": list(tools)}
+        body |= {"prompt": prompt, "tools": list(tools), "thinking": thinking}
+        body["model"], body["compaction"] = await asyncio.to_thread(describe, route, thinking)
         async with self._turn:
             try:
                 return str(await self.request("/ask", {**body, **self._limits}, on_call, on_text))

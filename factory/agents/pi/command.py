@@ -11,6 +11,7 @@ import msgspec
 from filelock import FileLock
 
 from factory import paths
+from factory.agents.pi.model import Json, describe
 from factory.agents.pi.places import Places, conversation_lock, digest
 from factory.agents.pi.spec import AgentSpec
 from factory.errors import FactoryError
@@ -21,19 +22,15 @@ HERE = Path(__file__).resolve().parent
 BRIDGE = HERE / "bridge"
 
 FLAGS = ("--no-approve", "--no-extensions", "--no-skills", "--no-prompt-templates", "--no-themes", "--no-context-files")
-CONFIG = {
-    "auth.json": {},
-    "settings.json": {
-        "quietStartup": True,
-        "cacheWarming": "off",  # it would spend while the agent waits
-        "transport": "sse",
-        "steeringMode": "all",
-        "doubleEscapeAction": "none",
-        "httpIdleTimeoutMs": 0,  # a request waits for as long as the engine is away
-    },
-    # No shell stands behind the pane to wake a suspended pi.
-    "keybindings.json": {"app.suspend": [], "app.model.select": []},
+SETTINGS = {
+    "quietStartup": True,
+    "cacheWarming": "off",  # it would spend while the agent waits
+    "transport": "sse",
+    "steeringMode": "all",
+    "doubleEscapeAction": "none",
+    "httpIdleTimeoutMs": 0,  # a request waits for as long as the engine is away
 }
+KEYS: Json = {"app.suspend": [], "app.model.select": []}  # no shell stands behind the pane to wake a suspended pi
 
 
 def write_command(project: paths.Project, spec: AgentSpec, places: Places) -> list[str]:
@@ -49,9 +46,11 @@ def write_command(project: paths.Project, spec: AgentSpec, places: Places) -> li
         folder.mkdir(parents=True, exist_ok=True)
         folder.chmod(0o700)
     paths.write_atomically(places.name, spec.name)
-    for name, content in CONFIG.items():
+    model, compaction = describe(spec.route, spec.thinking)
+    config = {"auth.json": {}, "settings.json": SETTINGS | {"compaction": compaction}, "keybindings.json": KEYS}
+    for name, content in config.items():
         paths.write_atomically(places.pi_config / name, json.dumps(content), 0o600)
-    setup = _write_setup(project, spec, places)
+    setup = _write_setup(project, spec, places, model)
 
     readable = (BRIDGE, places.given, project.proxy_socket.parent)
     reach = msgspec.structs.replace(
@@ -74,7 +73,7 @@ def write_command(project: paths.Project, spec: AgentSpec, places: Places) -> li
     return [sys.executable, "-IS", str(HERE / "enter.py"), str(places.launch)]
 
 
-def _write_setup(project: paths.Project, spec: AgentSpec, places: Places) -> Path:
+def _write_setup(project: paths.Project, spec: AgentSpec, places: Places, model: Json) -> Path:
     prompt = places.given / "prompt.md"
     paths.write_atomically(prompt, spec.prompt, 0o600)
     tools = [*spec.builtin_tools, *(tool.name for tool in spec.tools), *(["ask_user_question"] if spec.may_ask else [])]
@@ -93,7 +92,7 @@ def _write_setup(project: paths.Project, spec: AgentSpec, places: Places) -> Pat
         "engine_socket": str(places.socket),
         "proxy_socket": str(project.proxy_socket),
         "route": spec.route,
-        "thinking": spec.thinking,
+        "model": model,
         "may_ask": spec.may_ask,
         "tools": spec.tools,
         "context_files": spec.context_files,

@@ -77,8 +77,28 @@ async def test_a_providers_dialect_and_limits_apply_although_requests_go_to_the_
         await ceo.ask("a", route={"upstream": f"{upstream.url}/deepseek.com/v1", "max_tokens": 77})
         assert not upstream.requests
     assert (ceo.model.requests[0].path, ceo.model.requests[0].body["max_tokens"]) == ("/chat/completions", 77)
-    await ceo.ask("b", route={"provider": "openai", "api": "openai-responses", "model": "gpt-5"})
+    await ceo.ask("b", route={"provider": "openai", "api": "openai-responses", "model": "gpt-6.2-sol"})
     assert ceo.model.requests[-1].body["include"] == ["reasoning.encrypted_content"]
+    await ceo.ask("c", route={"provider": "mistral", "model": "codestral-latest"})
+    results = [message for message in ceo.model.requests[-2].body["messages"] if message["role"] == "tool"]
+    assert [len(result["tool_call_id"]) for result in results] == [9, 9]  # as Mistral insists, of others' calls too
+
+
+async def test_the_ceo_knows_the_newest_models_and_thinks_as_its_role_says(ceo):
+    ceo.model.script = lambda _: Reply("Yes.")
+    await ceo.ask("a", route={"provider": "anthropic", "api": APIS[2], "model": "claude-sonnet-5-6"}, thinking="max")
+    body = ceo.model.requests[0].body
+    assert (body["thinking"]["type"], body["max_tokens"]) == ("adaptive", 128_000)
+    assert body["messages"][-1]["output_config"] == {"effort": "max"}
+
+
+async def test_a_broken_stream_is_tried_again_and_a_reply_at_the_output_limit_says_so(ceo):
+    for api in APIS:
+        replies = [Reply("Half of this", cut=True), Reply("Whole.")]
+        ceo.model.script = lambda _, replies=replies: replies.pop(0)
+        assert await ceo.ask(api, route={"api": api}) == "Whole."
+    ceo.model.script = lambda _: Reply("First,", at_limit=True)
+    assert await ceo.ask("long") == "First,\n\n(The reply was cut off at the model's output limit.)"
 
 
 async def test_text_arrives_while_the_model_is_still_speaking(ceo):

@@ -30,6 +30,7 @@ def pane_of(bench):
     [
         ("openai-completions", "scripted", "unheard-of/model:high"),
         ("openai-responses", "openai", "gpt-5"),
+        ("openai-completions", "mistral", "mistral-medium-latest"),
         ("anthropic-messages", "anthropic", "claude-sonnet-4-5"),
         ("google-generative-ai", "google", "gemini-2.5-pro"),
     ],
@@ -70,6 +71,15 @@ async def test_a_provider_under_another_name_keeps_the_options_that_pi_knows_for
     await bench.run(await bench.open(route=route, thinking="high"), "Go")
     body = bench.model.requests[0].body
     assert body["thinking"] == {"type": "enabled"} and body["max_tokens"] > 16_384 and "store" not in body
+
+
+async def test_a_small_window_leaves_room_to_answer_and_is_summarised_only_when_full(bench):
+    agent = await bench.open(route=bench.route(context_window=4096))
+    await bench.run(agent, "Go", Reply("word " * 1000, input_tokens=1000))
+    await bench.run(agent, "On", Reply("Fine.", input_tokens=2900))
+    assert [request.body["max_completion_tokens"] for request in bench.model.requests] == [1024, 1024]
+    await bench.run(agent, "Further", Reply("Fine.", input_tokens=3200))
+    assert not all(request.tools for request in bench.model.requests)  # a summary is asked for without them
 
 
 async def test_a_later_engine_adopts_pi_and_hears_what_it_missed_once(bench):

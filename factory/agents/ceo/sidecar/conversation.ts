@@ -1,6 +1,6 @@
 // The CEO's one conversation, kept by pi-durable. The engine sends one ask at a time.
 import { BACKGROUND_CONTEXT as context } from "@earendil-works/chord/context";
-import type { AssistantMessage } from "@earendil-works/pi-ai";
+import type { Api, AssistantMessage, Model, ModelThinkingLevel } from "@earendil-works/pi-ai";
 import { createModels } from "@earendil-works/pi-ai/models";
 import { isContextOverflow } from "@earendil-works/pi-ai/utils/overflow";
 import {
@@ -29,6 +29,9 @@ type Ask = {
   request_id: string;
   text: string;
   route: Route;
+  model: Model<Api>;
+  compaction: { reserveTokens: number; keepRecentTokens: number };
+  thinking: ModelThinkingLevel | "";
   proxy_url: string;
   prompt: string;
   tools: Tool[];
@@ -36,6 +39,8 @@ type Ask = {
   retry_ms: number;
 };
 
+// The proxy ends a request that takes too long.
+const stream = { transport: "sse", maxRetries: 0, timeoutMs: 2 ** 31 - 1 } as const;
 const models = createModels();
 const registry = createRegistry();
 let opened: Promise<{ harness: Harness; root: Conversation }> | undefined;
@@ -51,7 +56,7 @@ async function open(database: string) {
       models,
       registry,
       identity: { attribution: null },
-      settings: () => ({ retry: retry(), stream: { transport: "sse", maxRetries: 0 }, toolExecution: "sequential" }),
+      settings: () => ({ retry: retry(), stream, toolExecution: "sequential" }),
       onReport: (report) => console.error(report),
     },
     context,
@@ -88,9 +93,9 @@ function speaker(emit: Emit) {
 }
 
 async function configure(root: Conversation, request: Ask, emit: Emit) {
-  const { route } = request;
+  const { route, model } = request;
   [retryMs, status] = [request.retry_ms, 0];
-  models.setProvider(await proxied(route, request.proxy_url, (code) => (status = code)));
+  models.setProvider(proxied(route, model, request.proxy_url, (code) => (status = code)));
   const tools = request.tools.map(({ name, description, parameters, ends_turn }) =>
     defineTool({
       name,
@@ -114,15 +119,13 @@ async function configure(root: Conversation, request: Ask, emit: Emit) {
   });
   const sections = [section("prompt", () => request.prompt, { tag: false })];
   registry.install(defineExtension({ name: "ceo", tools, sections, tasks: [EndTurn], hooks: [endTurn] }));
-  const model = models.getModel(route.provider, route.model)!;
-  const share = (most: number) => Math.min(most, Math.floor(model.contextWindow / 4));
   await root.configure(
     {
       model: { provider: route.provider, modelId: route.model },
-      thinkingLevel: model.reasoning ? "medium" : "off",
+      thinkingLevel: model.reasoning ? request.thinking || "medium" : "off",
       maxTurns: request.max_turns,
       // Compacting in the background could spend after the reply, while nobody asks.
-      compaction: { reserveTokens: share(16_384), keepRecentTokens: share(20_000), backgroundTokens: 0 },
+      compaction: { ...request.compaction, backgroundTokens: 0 },
     },
     context,
   );
@@ -162,7 +165,9 @@ async function run(harness: Harness, root: Conversation, request: Ask, signal: A
 
 async function replyAt(root: Conversation, id: EntryId): Promise<string> {
   const entry = await root.commit((tx) => tx.entry(AssistantEntry, id), context);
-  return textOf(entry?.model?.[0] as AssistantMessage);
+  const reply = entry?.model?.[0] as AssistantMessage | undefined;
+  const cut = reply?.stopReason === "length" ? "\n\n(The reply was cut off at the model's output limit.)" : "";
+  return textOf(reply) + cut;
 }
 
 async function answer(database: string, request: Ask, emit: Emit, signal: AbortSignal): Promise<string> {
@@ -197,7 +202,8 @@ async function answer(database: string, request: Ask, emit: Emit, signal: AbortS
       const { reason, detail } = settled as { reason: string; detail?: unknown };
       if (reason === "turn_limit") throw new Failure("stopped", `it had no answer after ${request.max_turns} rounds of tool calls`);
       if (reason !== "model_error") throw new Failure("stopped", String(detail ?? reason));
-      const overflowed = isContextOverflow({ stopReason: "error", errorMessage: String(detail) } as AssistantMessage);
+      const failed = { stopReason: "error", errorMessage: String(detail), provider: request.route.provider };
+      const overflowed = isContextOverflow(failed as AssistantMessage);
       // Too long even to summarise. The transcript stays on disk, but the model starts from this request.
       if (overflowed) await root.reset(undefined, context);
       if (!overflowed || afresh) throw new Failure("provider", String(detail));

@@ -2,15 +2,7 @@
 
 export type Emit = (event: Record<string, unknown>) => void;
 
-export type Route = {
-  provider: string;
-  api: "openai-completions" | "openai-responses" | "anthropic-messages" | "google-generative-ai";
-  model: string;
-  token: string;
-  upstream: string;
-  context_window: number | null;
-  max_tokens: number | null;
-};
+export type Route = { provider: string; model: string; token: string; upstream: string };
 
 export type Tool = { name: string; description: string; parameters: Record<string, unknown>; ends_turn: boolean };
 

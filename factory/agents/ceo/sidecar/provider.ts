@@ -1,59 +1,51 @@
 // A pi-ai provider with one model, whose every request goes to the engine's proxy.
+import { type IncomingMessage, request } from "node:http";
+import { Readable } from "node:stream";
 import type { Api, Model, ProviderStreams } from "@earendil-works/pi-ai";
 import { anthropicMessagesApi } from "@earendil-works/pi-ai/api/anthropic-messages.lazy";
 import { googleGenerativeAIApi } from "@earendil-works/pi-ai/api/google-generative-ai.lazy";
+import { mistralConversationsApi } from "@earendil-works/pi-ai/api/mistral-conversations.lazy";
 import { openAICompletionsApi } from "@earendil-works/pi-ai/api/openai-completions.lazy";
 import { openAIResponsesApi } from "@earendil-works/pi-ai/api/openai-responses.lazy";
 import { createProvider, type Provider } from "@earendil-works/pi-ai/models";
 import type { Route } from "./protocol.ts";
 
-const formats: Record<Route["api"], () => ProviderStreams> = {
+const formats: Record<string, () => ProviderStreams> = {
   "openai-completions": openAICompletionsApi,
   "openai-responses": openAIResponsesApi,
   "anthropic-messages": anthropicMessagesApi,
   "google-generative-ai": googleGenerativeAIApi,
+  "mistral-conversations": mistralConversationsApi,
 };
 
-/** What pi knows of a well-known model: its limits, whether it reasons, and its quirks. */
-async function lookUp(route: Route): Promise<Model<Api> | undefined> {
-  if (!/^[a-z0-9-]+$/.test(route.provider)) return undefined;
-  const catalogue = await import(`@earendil-works/pi-ai/providers/${route.provider}.models`).catch(() => ({}));
-  return Object.values<Record<string, Model<Api>>>(catalogue)
-    .map((models) => models[route.model])
-    .find((model) => model?.api === route.api);
+/** Node's own `fetch` gives up after five silent minutes, in which a slow model may still be reading or thinking. */
+async function post(url: string, init: RequestInit = {}): Promise<Response> {
+  const options = { method: "POST", headers: Object.fromEntries(new Headers(init.headers)), signal: init.signal ?? undefined };
+  const reply = await new Promise<IncomingMessage>((resolve, reject) => {
+    request(url, { ...options, agent: false }, resolve).on("error", reject).end(init.body);
+  });
+  // pi-ai retries by an error's words, and Node's for a broken stream is "aborted".
+  reply.prependListener("error", (error) => (error.message = "The connection to the provider was reset."));
+  const headers = reply.headers as Record<string, string>;
+  return new Response(Readable.toWeb(reply) as ReadableStream, { status: reply.statusCode, headers });
 }
 
-export async function proxied(route: Route, proxy: string, onStatus: (status: number) => void): Promise<Provider> {
-  const known = await lookUp(route);
-  const contextWindow = route.context_window ?? known?.contextWindow ?? 128_000;
+export function proxied(route: Route, model: Model<Api>, proxy: string, onStatus: (status: number) => void): Provider {
   // pi-ai works out a chat-completions dialect from the base URL, so there it is shown the provider's own.
-  const baseUrl = ((route.api === "openai-completions" && route.upstream) || proxy).replace(/\/+$/, "");
-  const model: Model<Api> = {
-    reasoning: false,
-    ...known,
-    id: route.model,
-    name: route.model,
-    api: route.api,
-    provider: route.provider,
-    baseUrl,
-    input: ["text"],
-    cost: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 }, // the proxy meters
-    contextWindow,
-    maxTokens: route.max_tokens ?? Math.min(known?.maxTokens ?? 16_384, Math.floor(contextWindow / 4)),
-  };
+  const baseUrl = ((model.api === "openai-completions" && route.upstream) || proxy).replace(/\/+$/, "");
   const basePath = new URL(baseUrl).pathname.replace(/\/$/, "");
   const viaProxy: typeof fetch = async (input, init) => {
     const { pathname, search } = new URL(String(input));
     onStatus(0);
-    const response = await fetch(proxy + pathname.slice(basePath.length) + search, { ...init, redirect: "error" });
+    const response = await post(proxy + pathname.slice(basePath.length) + search, init);
     onStatus(response.status);
     return response;
   };
-  const format = formats[route.api]();
+  const format = formats[model.api]();
   return createProvider({
     id: route.provider,
     auth: { apiKey: { name: "proxy", resolve: async () => ({ auth: { apiKey: route.token } }) } },
-    models: [model],
+    models: [{ ...model, baseUrl }],
     api: {
       stream: (chosen, context, options) => format.stream(chosen, context, { ...options, fetch: viaProxy }),
       streamSimple: (chosen, context, options) => format.streamSimple(chosen, context, { ...options, fetch: viaProxy }),

@@ -1,13 +1,11 @@
 /** What the engine tells the bridge before pi starts. `command.py` writes it. */
+import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 
 export interface Route {
   provider: string;
-  api: string;
   model: string;
   token: string;
   upstream: string;
-  context_window: number | null;
-  max_tokens: number | null;
 }
 
 export interface Tool {
@@ -24,7 +22,7 @@ export interface Setup {
   engine_socket: string;
   proxy_socket: string;
   route: Route;
-  thinking: string;
+  model: NonNullable<ExtensionContext["model"]>;
   may_ask: boolean;
   tools: Tool[];
   context_files: string[];

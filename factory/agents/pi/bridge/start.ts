@@ -38,7 +38,7 @@ async function run(setup: Setup): Promise<void> {
   moveConversationHere(setup.conversation);
 
   // These outlive `/reload`, which runs the extension again.
-  const provider = describeProvider(piPackage, setup, await startRelay(setup.proxy_socket));
+  const provider = describeProvider(setup, await startRelay(setup.proxy_socket));
   const link = new Link(setup.engine_socket);
   const messages = new Messages(link, setup.conversation);
 
