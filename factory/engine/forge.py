@@ -34,6 +34,7 @@ class Forge:
         self.engine, self.remote, self.repo = engine, remote, remote.repo
         self.pull_locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)  # by task
         self.lagging: set[str] = set()  # local branches that could not follow
+        self.offered_again: set[str] = set()  # commits, since the forge's rules last stood in their way
         self._clients: dict[str, Gitea] = {}
         self._fetching = asyncio.Lock()
 

@@ -12,7 +12,7 @@ from factory.integrations.gitea.values import ForgeRefused
 from factory.model.pull import PULL, UNFINISHED, TaskPull
 from factory.model.task import ENDED, Candidate, Stage, Task
 from factory.model.verdict import Evidence, Verdict
-from factory.policy import pulls
+from factory.policy import pulls, work
 from factory.redaction.project import project_redactor
 from factory.views.costs import money
 
@@ -44,6 +44,17 @@ async def keep_up(forge: Forge, key: str) -> None:
             await _tidy(forge, task, pull)
     elif pulls.needs_showing(task, pull) and may_be_pushed(engine, task) and (status := pulls.status_of(task)):
         await show(forge, task, status)
+    elif pull and pulls.is_withheld(task, pull):
+        await _offer_again(forge, task, pull)
+
+
+async def _offer_again(forge: Forge, task: Task, pull: TaskPull) -> None:
+    """As soon as the forge has what it asked for. Only once, since a hook there may refuse what its rules allow."""
+    if await forge.api.withholds_merge(forge.repo, pull.number):
+        forge.offered_again.discard(pull.commit)
+    elif pull.commit not in forge.offered_again and task_now(forge.engine, task.key) == task:
+        forge.offered_again.add(pull.commit)
+        forge.engine.apply(work.unblocked, task.key)
 
 
 async def look(forge: Forge, key: str) -> bool:
@@ -65,7 +76,7 @@ async def look(forge: Forge, key: str) -> bool:
                 await forge.latest(found.base)
         if task_now(engine, key).stage not in pulls.AT_REST:
             return False
-        engine.apply(pulls.merged_there, key, pull, found.merge_commit)
+        engine.apply(pulls.merged_there, key, pull, found.merge_commit, found.head)
     elif (found.state, pull.state) == ("closed", "open") and task_now(engine, key).stage not in ENDED:
         if task_now(engine, key).stage not in pulls.AT_REST:
             return False

@@ -16,6 +16,7 @@ from factory.policy.moves import APPROVE_OR_REJECT, hold, withdraw
 from factory.policy.state import Draft
 
 WAITS_FOR_FORGE = "waits for the forge: "
+MIXED = "mixed merge"  # facts by task: it was merged by hand along with commits that are not its own
 IN_QUEUE = (Stage.QUEUED, Stage.OBSTRUCTED)
 # While a worker or a reviewer has the task, a merge or a close by hand is left until they have finished.
 AT_REST = (*IN_QUEUE, Stage.HELD, Stage.FAILED, *ENDED)
@@ -59,6 +60,11 @@ def needs_showing(task: Task, pull: TaskPull | None) -> bool:
     return pull.shown != status.digest and not (pull.shown == PASSED.digest and task.stage in IN_QUEUE)
 
 
+def is_withheld(task: Task, pull: TaskPull) -> bool:
+    """It has passed, and the forge would not merge it."""
+    return task.stage is Stage.OBSTRUCTED and pull.state == "open" and pull.shown == PASSED.digest
+
+
 def noted(draft: Draft, key: str, pull: TaskPull) -> None:
     draft.remember(PULL, key, pull)
     draft.remember(UNFINISHED, key, True)
@@ -95,13 +101,15 @@ def closed_by_hand(draft: Draft, key: str, pull: TaskPull) -> None:
         hold(draft, task, Kind.MERGE, f"{what}; approving reopens and merges it", options=APPROVE_OR_REJECT)
 
 
-def merged_there(draft: Draft, key: str, pull: TaskPull, commit: str) -> None:
-    """The forge has merged the pull request as `commit`. Only the very commit that passed counts as checked."""
+def merged_there(draft: Draft, key: str, pull: TaskPull, commit: str, head: str) -> None:
+    """The forge has merged the branch at `head` as `commit`. Only the very commit that passed counts as checked."""
     task = draft.task(key)
     checked = bool(pull.onto) and commit == pull.commit
     noted(draft, key, replace(pull, state="merged", by_hand=not checked))
     if commit in task.landed:
         return
+    if head != pull.commit:
+        draft.remember(MIXED, key, True)
     if not checked:
         text = f"#{pull.number} was merged by hand as {commit[:7]}, which the factory has not checked"
         draft.log(task, "task.merged_by_hand", text)

@@ -31,16 +31,23 @@ def draft_with(**changes):
 )
 def test_only_the_commit_that_passed_on_the_tip_counts_as_checked(onto, merged_as, verdict):
     draft = draft_with(stage=Stage.HELD, verdict=Verdict.PASS)
-    pulls.merged_there(draft, TASK.key, replace(PULL, onto=onto), merged_as)
+    pulls.merged_there(draft, TASK.key, replace(PULL, onto=onto), merged_as, PULL.commit)
     task = draft.task(TASK.key)
     assert (task.stage, task.landed, task.verdict) == (Stage.MERGED, (merged_as,), verdict)
 
 
 def test_work_done_since_a_merge_by_hand_still_goes_through_the_queue():
     draft = draft_with(stage=Stage.QUEUED, commit="newer", candidate=PASSED)
-    pulls.merged_there(draft, TASK.key, PULL, "squashed")
+    pulls.merged_there(draft, TASK.key, PULL, "squashed", PULL.commit)
     task = draft.task(TASK.key)
     assert (task.stage, task.commit, task.landed, task.candidate) == (Stage.QUEUED, "newer", ("squashed",), None)
+
+
+@pytest.mark.parametrize(("head", "mixed"), [("rebased", False), ("a colleague's", True)])
+def test_a_merge_that_brought_other_commits_along_is_noted_for_a_revert(head, mixed):
+    draft = draft_with(stage=Stage.HELD)
+    pulls.merged_there(draft, TASK.key, PULL, "last", head)
+    assert ((pulls.MIXED, TASK.key, True) in draft.facts) is mixed
 
 
 def test_a_comment_takes_a_task_that_is_about_to_merge_back_to_its_worker():

@@ -16,7 +16,7 @@ from factory.scripted.model import Call, Reply
 from factory.scripted.reviews import approving_review
 from factory.settings.config import change_config
 from factory.views.forge import pulls
-from tests.integrations.gitea_server import GiteaServer
+from tests.integrations.gitea_server import SCOPES, GiteaServer
 from tests.stories.harness import KEY, bash, done, until, write
 
 
@@ -224,6 +224,38 @@ def test_the_persons_work_and_an_outage_block_with_a_reason_and_lose_nothing(fac
     factory.git("checkout", "README.md")
     until(lambda: factory.git("rev-parse", "main") == task.commit, "the local main following")
     assert factory.git("rev-parse", "mine") == mine and len(forge.all_pulls()) == 1
+
+
+@pytest.mark.timeout(900)
+def test_an_organisations_branch_waits_for_approvals_even_for_a_revert(factory, forge, server, monkeypatch):
+    server.api("POST", "/admin/users/owner/orgs", {"username": "firm"})
+    units = dict.fromkeys(("repo.code", "repo.issues", "repo.pulls"), "write")
+    team = {"name": "writers", "permission": "write", "units_map": units, "includes_all_repositories": True}
+    server.api("PUT", f"/teams/{server.api('POST', '/orgs/firm/teams', team)['id']}/members/colleague")
+    forge.repo = "firm/shop"
+    change_config({"forges.home": {"url": server.url, "token_env": "HOME_FORGE"}})
+    assert "write:organization as well" in factory.cli("forge", "connect", forge.repo, "--create", code=1).stderr
+    monkeypatch.setenv("HOME_FORGE", server.add_token("owner", (*SCOPES, "write:organization")))
+    factory.cli("stop")
+    factory.cli("forge", "connect", forge.repo, "--create")
+    server.protect(forge.repo, pushers=["colleague"], required_approvals=1, dismiss_stale_approvals=True)
+
+    def approve(task, number, words=""):
+        until(lambda: "enough approvals" in (factory.task(task).reason or ""), "the approval being missed")
+        forge.api("POST", f"/pulls/{number}/reviews", {"event": "APPROVED", "body": words}, "colleague")
+        assert factory.reaches(task, "merged").commit == forge.tip()
+
+    factory.run("# Firm\n### T1: Add it\n", code=3)
+    forge.push("later.txt")
+    approve("T1", 1, "Fine by me")
+    assert "Fine by me" in factory.told("T1")[-1]
+
+    asked = len(factory.model.requests)
+    factory.cli("revert", "T1", code=3)
+    approve("T2", 2)
+    factory.wait()
+    assert factory.git("ls-tree", "--name-only", "main").split() == ["README.md", "later.txt"]
+    assert len(factory.model.requests) == asked and len(forge.api("GET", "/branches")) == 1
 
 
 class Killer(ThreadingHTTPServer):

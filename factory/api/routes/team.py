@@ -13,7 +13,7 @@ from factory.errors import BadInput, Conflict
 from factory.git.command import git
 from factory.model.knowledge import ANSWERS, Remembered
 from factory.model.plan import Plan
-from factory.policy import answers, chores, person, planning, todo
+from factory.policy import answers, chores, person, planning, pulls, todo
 from factory.policy.state import Draft
 from factory.views import brakes, knowledge, team
 
@@ -46,6 +46,9 @@ async def prioritise(engine: Engine, run: str, task: str, body: Prioritise) -> N
 async def revert(engine: Engine, run: str, task: str, body: Note) -> str:
     """Add a task that undoes a merged one, through the check and the queue. Gives it as R1/T5."""
     found = engine.state.task(engine.open_task(task, run))
+    if engine.record.fact(pulls.MIXED, found.key, bool):
+        # After a rebase or a fast-forward, the commit on record is only the last of them.
+        raise Conflict(f"{found.key} was merged by hand along with other commits. Undo it with `git revert`.")
     if found.landed:
         tip = await (await main_line(engine, found.run)).tip()
         if gone := [commit for commit in found.landed if not await engine.repository.holds(tip.commit, commit)]:

@@ -1,6 +1,7 @@
 """Gitea's API. Every call looks before it writes, so repeating one after a crash makes no duplicate."""
 
 import asyncio
+import re
 from collections.abc import AsyncIterator, Sequence
 from typing import Literal, Self
 from urllib.parse import quote
@@ -25,6 +26,7 @@ __all__ = ["ForgeDown", "ForgeRefused", "Gitea", "Issue", "Merge", "MergeResult"
 MARK = "<!-- factory -->\n"
 # Gitea digests a push in the background, and until then gives refusals that time cures.
 PAUSES = (0.2, 0.3, 0.5, 1, 2, 4, 8)
+_PASSING = re.compile("(?i)try again later|out of date|behind")  # refusals that time or a rebase cures
 # Never `warning` or `skipped`, which satisfy a required check.
 _STATES = {None: "pending", Verdict.PASS: "success", Verdict.FAIL: "failure", Verdict.REFUSE: "error"}
 
@@ -168,11 +170,22 @@ class Gitea:
             said = read_message(reply)
             if reply.status_code == 500:
                 raise self._api.explain(reply)
-            if not any(words in said.lower() for words in ("try again later", "out of date", "behind")):
+            if not _PASSING.search(said):
                 break
         if pull.head != commit:
             said = f"its branch is at {pull.head[:10]}, not at the checked commit {commit[:10]}"
+        elif "merge style" in said:
+            said = "the repository's settings must allow the merge style Fast-forward only"
         return Merge(MergeResult.BLOCKED, f"Gitea will not merge pull request {number}: {said}.")
+
+    async def withholds_merge(self, repo: Repo, number: int) -> bool:
+        """Whether its own rules, such as for approvals, stand in the way.
+
+        Gitea has no dry run. It applies those rules before it compares the head, so a head that cannot exist is one.
+        """
+        fields = {"Do": "fast-forward-only", "head_commit_id": "0" * 40}
+        reply = await self._api.send("POST", _path(repo, "pulls", number, "merge"), fields, allow=(403, 405, 409, 422))
+        return not _PASSING.search(read_message(reply))
 
     async def _is_ahead(self, repo: Repo, ref: str, other: str) -> bool:
         """Whether `ref` holds a commit that `other` lacks."""
@@ -187,7 +200,8 @@ class Gitea:
 
     async def read_remarks(self, repo: Repo, number: int, since: int = 0) -> list[Remark]:
         """What the repository's own people wrote after the remark with the id `since`. A passer-by directs nobody."""
-        events = [event async for event in self._api.pages(_path(repo, "issues", number, "timeline"))]
+        # In one piece. Comments on code are taken out of a page after it is cut, so an empty one need not be the last.
+        events = await self._api.read("GET", _path(repo, "issues", number, "timeline")) or ()
         written = [(event["id"], event) for event in events if event["type"] == "comment"]
         published = {event["review_id"]: event["id"] for event in events if event["type"] == "review"}
         async for review in self._api.pages(_path(repo, "pulls", number, "reviews")):

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from factory.errors import FactoryError
 from factory.git.command import git
-from factory.integrations.gitea.values import ForgeDown, ForgeRefused, Repo
+from factory.integrations.gitea.values import MOVED, ForgeDown, ForgeRefused, Repo
 
 _SCP_STYLE = re.compile(r"^((?:[^/@]+@)?[^/:]+):(?!//)/?")
 _DOWN = re.compile(
@@ -128,6 +128,8 @@ async def _talk(folder: Path, remote: Remote, token: str, *arguments: str) -> st
             raise ForgeDown(f"Gitea at {remote.server} cannot be reached: {said}") from None
         if re.search("could not read Username|Authentication failed", said):
             said = "it does not accept the token."
+        elif re.search(r"returned error: 30\d", said):
+            said = f"it redirects elsewhere. {MOVED}"
         elif re.search(r"\((fetch first|non-fast-forward)\)", said):
             said = "the branch there has commits that ours lacks, and they are never overwritten."
         raise ForgeRefused(f"Gitea at {remote.server} refused git on {remote.repo}: {said}") from None

@@ -6,12 +6,16 @@ from typing import Any
 
 import httpx
 
-from factory.integrations.gitea.values import ForgeDown, ForgeRefused
+from factory.integrations.gitea.values import MOVED, ForgeDown, ForgeRefused
 
 Json = dict[str, Any]
 
 PAGE_SIZE = 50
 MAX_PAGES = 400
+_SCOPES = (
+    "The token needs the scopes write:repository and write:issue. "
+    "Creating a repository needs write:user too, and in an organisation write:organization as well."
+)
 
 
 class Transport:
@@ -66,14 +70,14 @@ class Transport:
         if reply.is_server_error or status == 429:
             return ForgeDown(f"Gitea at {self.url} is failing ({status}): {said}")
         if reply.is_redirect:
-            return ForgeRefused(f"Gitea at {self.url} redirects to {reply.headers.get('location')}. Use that address.")
+            return ForgeRefused(f"Gitea at {self.url} redirects to {reply.headers.get('location')}. {MOVED}")
         advice = {
             401: "It does not accept the token.",
-            403: "The token needs the scopes write:repository and write:issue, and write:user to create a repository.",
+            403: _SCOPES if "scope" in said else "",
             404: "It does not exist, or the token may not see it.",
         }.get(status, "")
         request = f"{reply.request.method} {reply.request.url.path}"
-        return ForgeRefused(f"Gitea at {self.url} refused {request} ({status}): {said}. {advice}".strip())
+        return ForgeRefused(f"Gitea at {self.url} refused {request} ({status}): {said.rstrip('.')}. {advice}".strip())
 
 
 def read_message(reply: httpx.Response) -> str:

@@ -9,6 +9,9 @@ from msgspec import Struct
 
 from factory.errors import FactoryError
 
+# No redirect is followed, as the token would go with it.
+MOVED = "If the repository was renamed or transferred, run `git remote set-url origin URL`; else mend the forge's url."
+
 
 class ForgeDown(FactoryError):
     """The forge cannot be reached, or is failing. Nothing is lost: make the same call again later."""

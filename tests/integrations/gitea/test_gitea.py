@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer as Listener
 
-from factory.integrations.gitea import client
+from factory.integrations.gitea import client, transport
 from factory.integrations.gitea.client import ForgeDown, ForgeRefused, Gitea, MergeResult, Repo, is_signed
 from factory.integrations.gitea.remote import Remote, delete_branch, fetch, push, read_tip
 from factory.model.verdict import Finding, Verdict
@@ -165,6 +165,30 @@ async def test_members_remarks_arrive_once_in_the_order_of_publishing(scene, git
     later = await gitea.read_remarks(scene.repo, pull.number, first.id)
     assert [(r.text, r.path, r.line) for r in later] == [("Nearly", "", 0), ("Rename b", "a.py", 2)]
     assert await gitea.read_remarks(scene.repo, pull.number, later[-1].id) == []
+
+
+async def test_a_remark_is_heard_after_pages_of_comments_on_code(scene, gitea, monkeypatch):
+    monkeypatch.setattr(transport, "PAGE_SIZE", 2)
+    sha, pull = await scene.offer(scene.start, {"a.py": "a\n" * 4})
+    findings = [Finding(text="x", level="low", path="a.py", line=line + 1) for line in range(4)]
+    await gitea.post_review(scene.repo, pull.number, sha, "Ours", findings)
+    scene.api("POST", f"/issues/{pull.number}/comments", {"body": "Hold on"})
+    assert [remark.text for remark in await gitea.read_remarks(scene.repo, pull.number)] == ["Hold on"]
+
+
+async def test_a_barred_merge_style_and_a_renamed_repository_say_what_to_do(scene, gitea):
+    sha, pull = await scene.offer(scene.start, {"a.py": "a\n"})
+    scene.api("PATCH", "", {"has_pull_requests": True, "allow_fast_forward_only_merge": False})
+    assert "must allow the merge style" in (await gitea.merge(scene.repo, pull.number, sha)).reason
+    assert await gitea.withholds_merge(scene.repo, pull.number)
+    scene.api("PATCH", "", {"has_pull_requests": True, "allow_fast_forward_only_merge": True})
+    assert not await gitea.withholds_merge(scene.repo, pull.number)
+    assert await read_tip(*scene.git, "main") == scene.start, "asking merges nothing"
+
+    scene.api("PATCH", "", {"name": f"{scene.repo.name}-renamed"})
+    for call in (gitea.read_pull(scene.repo, pull.number), fetch(*scene.git, "main")):
+        with pytest.raises(ForgeRefused, match="git remote set-url"):
+            await call
 
 
 async def test_members_are_those_who_may_write_and_not_readers_or_watchers(scene, gitea, server):
