@@ -18,12 +18,12 @@ from factory.launcher.launch import Ran, Reach, prepare, run
 from factory.model.verdict import Evidence, Finding, Verdict
 from factory.programs.install import require
 from factory.verification.change import FileChange
-from factory.verification.ocr_relay import Relay, open_relay
+from factory.verification.ocr_relay import LEVELS, Relay, open_relay
 from factory.verification.review import ReviewRequest, clip, one_line, request_allowance
 
 Json = dict[str, Any]
 
-SERIOUS = ("critical", "high")
+SERIOUS = LEVELS[:2]
 # Prose, data and generated files, by name in lower case. Everything else is code.
 NOT_CODE = (
     *("*.md", "*.markdown", "*.rst", "*.txt", "*.adoc", "*.org", "*.tex", "*.bib", "license", "readme", "notice"),
@@ -31,7 +31,6 @@ NOT_CODE = (
     *("*.lock", "*-lock.json", "*-lock.yaml", "go.sum", "*.min.js", "*.min.css", "*.map", "*.pb.go", "*_pb2.py"),
 )
 _DATA = (".json", ".xml", ".yaml", ".yml", ".geojson", ".html")  # reviewed, unless too large to be hand-written
-_LEVELS = (*SERIOUS, "medium", "low")
 _PROTOCOLS = {"anthropic-messages": "anthropic", "openai-responses": "openai-responses"}
 _WAY_OUT = 'or set review = ["criteria"] under [project] in .factory/settings.toml.'
 
@@ -77,6 +76,7 @@ async def _review(request: ReviewRequest, scratch: Path) -> Evidence:
             return Evidence(kind="code", verdict=Verdict.PASS, reason=reason, doubts=doubts)
         report = await _run(request, scratch, relay, command)
     findings = _read_findings(report)
+    doubts += tuple(one_line(f"Code review has a finding {fault}") for fault in list(dict.fromkeys(relay.ungraded))[:3])
     serious = [finding for finding in findings if finding.level in SERIOUS]
     if not serious:  # a serious finding stands, whatever became of the other files
         _confirm_coverage(report, expected, request.commit, relay.last_error)
@@ -205,7 +205,7 @@ def _read_findings(report: Json) -> tuple[Finding, ...]:
         ): None
         for comment in report.get("comments") or ()
     }
-    return tuple(sorted(findings, key=lambda finding: (_LEVELS.index(finding.level), finding.path, finding.line)))
+    return tuple(sorted(findings, key=lambda finding: (LEVELS.index(finding.level), finding.path, finding.line)))
 
 
 def _describe(finding: Finding) -> str:

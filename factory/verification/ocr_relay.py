@@ -7,7 +7,7 @@ import asyncio
 import json
 import re
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import aiohttp
@@ -18,6 +18,7 @@ from factory.proxy.outbound import MAX_BODY
 from factory.proxy.refusal import Refusal, error_response
 from factory.verification.gemini import GeminiChat
 
+LEVELS = ("critical", "high", "medium", "low")
 MAX_FRUITLESS = 12  # replies in a row that are errors, or prose where a tool call was due
 _PATHS = ("/chat/completions", "/responses", "/v1/messages")
 _HEADERS = ("authorization", "anthropic-version", "user-agent")
@@ -30,6 +31,7 @@ class Relay:
     def __init__(self, route: ModelRoute, allowance: int, session: aiohttp.ClientSession) -> None:
         self.gave_up: asyncio.Future[str] = asyncio.Future()  # with the reason
         self.last_error = ""
+        self.ungraded: list[str] = []  # the model's comments that Open Code Review will take as slight, or drop
         self._route, self._allowance, self._session = route, allowance, session
         self._gemini = GeminiChat() if route.api == "google-generative-ai" else None
         self._requests = self._fruitless = 0
@@ -50,6 +52,7 @@ class Relay:
             self._count_fruitless(self.last_error, at_once=reply.status in (401, 403))
         elif _CALLS_A_TOOL.search(reply.body):
             self._fruitless = 0
+            self.ungraded += filter(None, map(_fault_of, _comments_in(reply.body)))
         elif body.get("tools"):
             self._count_fruitless("the reviewer's model writes prose and calls no tools.")
         return reply
@@ -79,6 +82,33 @@ class Relay:
     def _give_up(self, reason: str) -> None:
         if not self.gave_up.done():
             self.gave_up.set_result(reason)
+
+
+def _comments_in(reply: bytes) -> list[Any]:
+    """In all three formats, a call is an object with the tool's name beside its arguments."""
+    comments: list[Any] = []
+
+    def collect(item: dict[str, Any]) -> dict[str, Any]:
+        if item.get("name") == "code_comment":
+            with suppress(ValueError, TypeError, KeyError):  # Open Code Review reports these itself
+                comments.extend(_decoded(_decoded(item.get("input") or item["arguments"])["comments"]))
+        return item
+
+    with suppress(ValueError):
+        json.loads(reply, object_hook=collect)
+    return comments
+
+
+def _decoded(value: Any) -> Any:
+    return json.loads(value) if isinstance(value, str) else value
+
+
+def _fault_of(comment: Any) -> str:
+    if not (isinstance(comment, dict) and comment.get("content")):
+        return f"without its text: {comment}"
+    if str(severity := comment.get("severity")).lower() not in LEVELS:
+        return f"{f'of severity {severity!r}' if severity else 'with no severity'}: {comment['content']}"
+    return ""
 
 
 @asynccontextmanager

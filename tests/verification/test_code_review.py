@@ -49,6 +49,14 @@ async def test_a_serious_finding_fails_in_every_wire_format(project, api):
 async def test_a_lesser_finding_is_recorded_and_passes(project):
     evidence, _ = await review(project, first_calling(comment("medium")))
     assert (evidence.verdict, [finding.level for finding in evidence.findings]) == (Verdict.PASS, ["medium"])
+    assert not evidence.doubts
+
+
+@pytest.mark.parametrize("api", get_args(Api))
+async def test_a_finding_of_an_unknown_severity_needs_the_person(project, api):
+    evidence, _ = await review(project, first_calling(comment("blocker")), api=api)
+    assert evidence.verdict is Verdict.PASS and [finding.level for finding in evidence.findings] == ["low"]
+    assert evidence.doubts == ("Code review has a finding of severity 'blocker': Divides by zero.",)
 
 
 async def test_the_reviewer_reads_the_commit_through_the_proxy_whatever_the_persons_config(project):
