@@ -23,6 +23,8 @@ LAYOUT_SECONDS, SPLIT_SECONDS = 1.0, 10.0
 CATCH_UP_SECONDS = 0.5
 SWITCH_ATTEMPTS = 5
 QUESTIONS = ("session-info", "list-windows")
+# Without XDG_RUNTIME_DIR, TUIOS uses the second. From 0.9.3 it prefers the first, unless its daemon is in the second.
+LOGIN_FOLDER, SPARE_FOLDER = Path(f"/run/user/{os.getuid()}"), Path(f"/tmp/tuios-{os.getuid()}")
 
 
 def read_help(program: str, *command: str) -> str:
@@ -37,10 +39,21 @@ def find_socket() -> str:
     """Where the daemon listens that the person's own `tuios` would reach."""
     if socket := os.environ.get("TUIOS_SOCKET"):
         return socket
-    if runtime := os.environ.get("XDG_RUNTIME_DIR"):
-        return f"{runtime}/tuios/tuios.sock"
-    usual = Path(f"/run/user/{os.getuid()}/tuios/tuios.sock")
-    return str(usual) if usual.exists() else f"/tmp/tuios-{os.getuid()}/tuios.sock"
+    runtime = os.environ.get("XDG_RUNTIME_DIR") or (str(LOGIN_FOLDER) if LOGIN_FOLDER.is_dir() else "")
+    folder = Path(runtime, "tuios") if runtime else SPARE_FOLDER
+    if server := os.environ.get("TUIOS_SERVER"):
+        folder = folder / "servers" / server
+    elif Path(runtime) == LOGIN_FOLDER and not _listens(folder) and _listens(SPARE_FOLDER):
+        folder = SPARE_FOLDER
+    return str(folder / "tuios.sock")
+
+
+def _listens(folder: Path) -> bool:
+    try:
+        call(str(folder / "tuios.sock"), "list-sessions", {})
+    except Refused as refusal:
+        return refusal.code != "no_daemon"
+    return True
 
 
 class Tuios:
@@ -74,9 +87,12 @@ class Tuios:
 
     def _command(self, *arguments: str) -> list[str]:
         """A `tuios` command that reaches this session's daemon from any shell."""
-        folder = Path(self.socket).parent
-        runtime = [f"XDG_RUNTIME_DIR={folder.parent}"] if folder.name == "tuios" else ["-u", "XDG_RUNTIME_DIR"]
-        return ["env", *runtime, self.program, *arguments]
+        folder, chosen = Path(self.socket).parent, []
+        if folder.parent.name == "servers":
+            folder, chosen = folder.parents[1], [f"TUIOS_SERVER={folder.name}"]
+        if folder.name == "tuios":
+            chosen.append(f"XDG_RUNTIME_DIR={folder.parent}")
+        return ["env", "-u", "TUIOS_SERVER", "-u", "XDG_RUNTIME_DIR", *chosen, self.program, *arguments]
 
     def exists(self) -> bool:
         try:

@@ -6,6 +6,7 @@ It is always running, so it imports next to nothing and leaves the work to the s
 import contextlib
 import os
 import select
+import socket
 import sys
 import time
 
@@ -15,10 +16,38 @@ EVENTS = ["workspace-switched", "window-closed", "session-closed"]
 PAGE_COUNT = 9
 # TUIOS announces no attach, so we look: often while one is expected, then seldom.
 EXPECT_SECONDS, OFTEN, SELDOM = 5, 0.02, 1.0
+RETURN_PAUSES = (0.2, 0.3, 0.5, 1, 2)
 
 
 def watch(path: str, session: str, folder: str) -> None:
-    events = send(path, "subscribe", {"session": session, "types": EVENTS})
+    """`tuios daemon upgrade` hangs up on everyone and keeps the session, so the watcher comes back if it can."""
+    while True:
+        try:
+            with send(path, "subscribe", {"session": session, "types": EVENTS}) as events:
+                _follow(events, path, session, folder)
+        except Refused as refusal:
+            if refusal.code != "no_daemon":
+                return
+        except ConnectionError:
+            pass
+        if not _outlasts(path, session):
+            return
+
+
+def _outlasts(path: str, session: str) -> bool:
+    for pause in RETURN_PAUSES:
+        time.sleep(pause)
+        try:
+            call(path, "session-info", {"session": session})
+        except Refused as refusal:
+            if refusal.code == "session_not_found":
+                break
+        else:
+            return True
+    return False
+
+
+def _follow(events: socket.socket, path: str, session: str, folder: str) -> None:
     expected_until = time.monotonic() + EXPECT_SECONDS
     was_attached = False
     while True:
@@ -36,7 +65,7 @@ def watch(path: str, session: str, folder: str) -> None:
                 os.waitpid(os.posix_spawn("/bin/sh", ["sh", f"{folder}/settle.sh"], os.environ), 0)
         except Refused as refusal:
             if refusal.code != "timeout":
-                return
+                raise
 
 
 def _needs_settling(path: str, session: str, folder: str) -> bool:
