@@ -170,5 +170,6 @@ def new_project(path: Path, kind: Literal["software", "research"] = "software") 
     write_starter(project)
     if kind == "research":
         add_role(project, "researcher")
-        change_settings(project, {"project.review": ["criteria"]})  # there is no code to review
+        # There is no code to review.
+        change_settings(project, {"project.default_role": "researcher", "project.review": ["criteria"]})
     return project

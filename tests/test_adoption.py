@@ -5,8 +5,11 @@ import pytest
 from factory import adoption
 from factory.cli.commands.init import offer_repository
 from factory.errors import BadInput
+from factory.integrations.todo import Offer, planned_task
 from factory.paths import Project
-from factory.settings.project import load_settings
+from factory.plans.proposal import plan_from_proposal
+from factory.plans.written import read_plan, write_plan
+from factory.settings.project import change_settings, load_settings
 
 SECRET = "zq81hhd7x6s5f4-made-up"
 
@@ -67,6 +70,18 @@ def test_with_no_terminal_the_offer_says_to_run_init(tmp_path):
     with pytest.raises(BadInput, match="factory init"):
         offer_repository(Project(tmp_path))
     assert not list(tmp_path.iterdir())
+
+
+def test_the_tasks_of_a_research_project_go_to_its_researcher_unless_they_name_a_role(tmp_path):
+    project = adoption.new_project(tmp_path / "study", "research")
+    roles = load_settings(project).worker_roles()
+    plan = read_plan("- Read up\n- Plot it (role: developer)", "plan", roles)
+    assert [task.role for task in plan.tasks] == ["researcher", "developer"]
+    assert read_plan(write_plan(plan), "plan", roles) == plan
+    (proposed,) = plan_from_proposal({"goal": "G", "tasks": [{"id": "T1", "title": "Read up"}]}, roles).tasks
+    assert proposed.role == planned_task(Offer(id="1", text="Read up"), "T1", (), roles).role == "researcher"
+    with pytest.raises(BadInput, match="default_role must be one of developer"):
+        change_settings(project, {"roles.researcher": None})
 
 
 def test_a_research_project_has_a_researcher_and_no_folder_is_started_twice(tmp_path):

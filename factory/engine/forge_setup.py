@@ -96,7 +96,8 @@ async def import_issues(engine: "Engine", label: str) -> str:
         left_out = f" Left out: {outside} by outsiders, which --label can bring in." if outside else ""
     redactor = project_redactor(engine.project)
     await asyncio.to_thread(redactor.warm)
-    tasks = await asyncio.to_thread(lambda: [task_for(issue, redactor) for issue in chosen])
+    role = engine.settings.project.default_role
+    tasks = await asyncio.to_thread(lambda: [task_for(issue, redactor, role) for issue in chosen])
     which = f"{remote.repo}" + (f" labelled {quoted(label)}" if label else "")
     plan = Plan(goal=f"Resolve the open issues of {which}", tasks=tuple(tasks))
     blank = await starting.blank_run(engine, "", plan)
@@ -113,12 +114,13 @@ async def import_issues(engine: "Engine", label: str) -> str:
     return run
 
 
-def task_for(issue: Issue, redactor: Redactor) -> PlannedTask:
+def task_for(issue: Issue, redactor: Redactor, role: str) -> PlannedTask:
     """Its text is never read as a plan, so no line in it can become a command, a role or another task."""
     title, body = (redactor.text(text.replace("\0", "")) for text in (issue.title, issue.body))
     return PlannedTask(
         id=f"I{issue.number}",
         title=" ".join(title.split()) or f"Issue {issue.number}",
         description=clip(body.replace("\r\n", "\n").strip(), _ISSUE_CHARACTERS),
+        role=role,
         issue=issue.number,
     )

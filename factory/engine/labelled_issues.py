@@ -58,7 +58,7 @@ async def take(engine: Engine, label: str, event: IssueEvent) -> Taken:
 
 async def _start(engine: Engine, event: IssueEvent, name: str, key: str) -> str:
     issue = Issue(number=event.issue.number, title=event.issue.title, body=event.issue.body, url=event.issue.html_url)
-    task = await asyncio.to_thread(task_for, issue, engine.redactor)
+    task = await asyncio.to_thread(task_for, issue, engine.redactor, engine.settings.project.default_role)
     plan = Plan(goal=f"Resolve {name}: {task.title}", tasks=(task,))
     validate(plan, engine.settings.worker_roles())
     run = replace(await starting.blank_run(engine, "", plan), request_key=key)

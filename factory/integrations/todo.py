@@ -16,7 +16,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from factory.errors import BadInput
-from factory.model.plan import DEFAULT_ROLE, PlannedTask
+from factory.model.plan import PlannedTask, default_among
 from factory.paths import Project, write_atomically
 from factory.views.outcome import Outcome, TaskLine
 
@@ -91,7 +91,7 @@ def planned_task(offer: Offer, name: str, phases: Sequence[str], roles: Sequence
         title=title[:_LONGEST_TITLE].rstrip(),
         description=f"{title if len(title) > _LONGEST_TITLE else ''}\n\n{offer.details}".strip(),
         phase=named.get("+", phases[-1] if phases else ""),
-        role=named.get("@", DEFAULT_ROLE),
+        role=named.get("@", default_among(roles)),
         priority=offer.priority,
     )
 

@@ -1,8 +1,15 @@
 """A plan: what the person wrote or the CEO proposed."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 DEFAULT_ROLE = "developer"
+
+
+def default_among(roles: Iterable[str]) -> str:
+    """The role of a task that names none. `Settings.worker_roles` puts it first."""
+    return next(iter(roles), DEFAULT_ROLE)
 
 
 class PlannedTask(Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -67,6 +67,7 @@ class ProjectSettings(Struct, frozen=True, kw_only=True):
     allow_paths: tuple[str, ...] = ()
     daily_cap: Dollars | None = None
     document_runs: bool = False
+    default_role: str = DEFAULT_ROLE  # of a task that names none
 
 
 class Settings(Struct, frozen=True, kw_only=True):
@@ -84,8 +85,9 @@ class Settings(Struct, frozen=True, kw_only=True):
         return structs.replace(role, provider=provider, model=developer.model)
 
     def worker_roles(self) -> list[str]:
-        """The roles that a task can be given to, the developer first."""
-        return [name for name in self._names() if name not in (CEO, REVIEWER)]
+        """The roles that a task can be given to, the default one first."""
+        names = [name for name in self._names() if name not in (CEO, REVIEWER)]
+        return sorted(names, key=lambda name: name != self.project.default_role)
 
     def _names(self) -> list[str]:
         return list(dict.fromkeys((*STANDING_ROLES, *self.roles)))

@@ -7,7 +7,7 @@ import msgspec
 
 from factory.errors import BadInput
 from factory.model.agent import Tool
-from factory.model.plan import DEFAULT_ROLE, Plan, PlannedTask
+from factory.model.plan import Plan, PlannedTask, default_among
 from factory.plans.draft import role_key
 from factory.plans.validation import quoted, validate
 from factory.settings.shapes import did_you_mean
@@ -74,7 +74,7 @@ def plan_from_proposal(
     if not proposal.goal.strip():
         raise BadInput("The goal is empty. State it in one line.")
     existing = {task.id.lower(): task for task in current}
-    tasks = [_task(given, index, existing) for index, given in enumerate(proposal.tasks)]
+    tasks = [_task(given, index, existing, default_among(roles)) for index, given in enumerate(proposal.tasks)]
     tasks = _with_merged(tasks, [task for task in current if task.id in merged])
     ids, names = {task.id.lower(): task.id for task in tasks}, {role_key(role): role for role in roles}
     tidied = (
@@ -104,7 +104,7 @@ def _with_merged(tasks: list[PlannedTask], merged: list[PlannedTask]) -> list[Pl
     return sorted([*missing, *tasks], key=lambda task: place.get(task.phase, -1))
 
 
-def _task(given: dict[str, Any], index: int, existing: Mapping[str, PlannedTask]) -> PlannedTask:
+def _task(given: dict[str, Any], index: int, existing: Mapping[str, PlannedTask], usual_role: str) -> PlannedTask:
     # An ignored "depends_on" would run tasks in the wrong order.
     for key in given.keys() - set(PlannedTask.__struct_fields__):
         advice = did_you_mean(key, _TASK) or f" The fields are {', '.join(_TASK)}."
@@ -118,7 +118,7 @@ def _task(given: dict[str, Any], index: int, existing: Mapping[str, PlannedTask]
         id=task.id.strip(),
         title=" ".join(task.title.split()),
         phase=" ".join(task.phase.split()),
-        role=task.role.strip() or DEFAULT_ROLE,
+        role=(given.get("role") or "").strip() or usual_role,
         description=task.description.strip(),
         after=_entries(task.after),
         files=_entries(task.files),

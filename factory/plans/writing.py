@@ -5,7 +5,7 @@ from itertools import groupby
 
 import msgspec
 
-from factory.model.plan import DEFAULT_ROLE, Plan, PlannedTask
+from factory.model.plan import Plan, PlannedTask
 from factory.plans import fields
 from factory.plans.draft import field_of, unquote
 from factory.plans.outline import PASTED, Node, scan
@@ -38,7 +38,7 @@ def _write_task(task: PlannedTask, phase: str) -> str:
     boxes = all(_is_line(criterion) for criterion in task.criteria)
     values = {
         "phase": task.phase != phase and _value(task.phase),
-        "role": task.role != DEFAULT_ROLE and _value(task.role),
+        "role": _value(task.role),  # always, since the default depends on the project
         "after": _json(task.after) if after and fields.NOTHING.fullmatch(after) else after,
         "files": task.files
         and (files if _is_line(files) and fields.read_files(files) == list(task.files) else _json(task.files)),

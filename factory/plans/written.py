@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from factory.model.plan import DEFAULT_ROLE, Plan, PlannedTask
+from factory.model.plan import Plan, PlannedTask, default_among
 from factory.plans import fields
 from factory.plans.draft import role_key
 from factory.plans.outline import read_outline, scan
@@ -29,7 +29,7 @@ def decode_plan(data: bytes, source: str) -> str:
 
 
 def read_plan(text: str, source: str, roles: Collection[str]) -> Plan:
-    """`source` names the text in errors. `roles` are those that do tasks."""
+    """`source` names the text in errors. `roles` are those that do tasks, the default one first."""
     try:
         return _read(text, roles)
     except LineFault as fault:
@@ -53,7 +53,7 @@ def _read(text: str, roles: Collection[str]) -> Plan:
             id=draft.id,
             title=draft.title,
             phase=draft.phase,
-            role=draft.role or DEFAULT_ROLE,
+            role=draft.role or default_among(roles),
             description=draft.description,
             after=after,
             files=tuple(draft.files),

@@ -151,7 +151,11 @@ def _settings(data: dict[str, Any]) -> Settings:
         roles[name] = structs.replace(_defaults(name), **{field: getattr(role, field) for field in block})
     if written.project.document_runs:
         roles.setdefault(DOCUMENTER, catalogue()[DOCUMENTER])
-    return Settings(project=written.project, roles=roles)
+    default = written.project.default_role.lower()
+    settings = Settings(project=structs.replace(written.project, default_role=default), roles=roles)
+    if default not in (names := settings.worker_roles()):
+        raise BadKey(("project", "default_role"), f"project.default_role must be one of {', '.join(names)}.")
+    return settings
 
 
 def _defaults(name: str) -> Role:

@@ -50,6 +50,7 @@ _WORDS = {
         "Daily cap", "Once this is spent in a day, nothing new starts unless you say so.", unit="dollars"
     ),
     "document_runs": Wording("Document runs", "A documenter updates the docs at the end of each run."),
+    "default_role": Wording("Default role", "Who does a task that names no role."),
 }
 
 

@@ -22,6 +22,7 @@ Free text for the worker.
 - [ ] An acceptance criterion
 
 ### T2: Count words
+role: developer
 after: T1
 """
 

@@ -36,7 +36,7 @@ NEW_RUN = "No run is open. If the person asks for work, call propose_plan, and i
 
 def project(settings: Settings, check: str) -> str:
     roles = [f"- {name}: {settings.role(name).description}".removesuffix(": ") for name in settings.worker_roles()]
-    return "\n".join(["Roles:", *roles, how_checked(settings, check)])
+    return "\n".join(["Roles, the usual one first:", *roles, how_checked(settings, check)])
 
 
 def how_checked(settings: Settings, check: str) -> str:

@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from factory.agents.ceo.connection import ProviderError
 from factory.errors import FactoryError
-from factory.model.plan import DEFAULT_ROLE, Plan, PlannedTask
+from factory.model.plan import Plan, PlannedTask, default_among
 
 INSTRUCTIONS = """\
 You are planning work on a project, which you can read with your tools. Each task goes to a worker who has a separate \
@@ -80,7 +80,7 @@ class Answer(Struct, frozen=True):
 def read_answer(answer: Answer, goal: str, roles: Collection[str]) -> Plan:
     if answer.tasks:
         ids = {task.id: f"T{number}" for number, task in enumerate(answer.tasks, 1)}
-        return Plan(goal=goal, tasks=tuple(_convert(task, ids) for task in answer.tasks))
+        return Plan(goal=goal, tasks=tuple(_convert(task, ids, roles) for task in answer.tasks))
     error = answer.error or Failure("it has no tasks.", "validation")
     if error.code == "COORDINATOR_PLAN_INVALID":
         raise InvalidPlan(_diagnose(answer, roles) or error.message)
@@ -95,14 +95,14 @@ def question_in(plan: Plan) -> str | None:
     return task.description if not others and task.title.lower() == "question" else None
 
 
-def _convert(task: Task, ids: dict[str, str]) -> PlannedTask:
+def _convert(task: Task, ids: dict[str, str], roles: Collection[str]) -> PlannedTask:
     text, found = split_description(task.description)
     files = (name.strip().strip("`") for line in found["files"] for name in line.split(","))
     return PlannedTask(
         id=ids[task.id],
         title=" ".join(task.title.split()),
         phase=" ".join(task.role.split()),
-        role=task.assignee or DEFAULT_ROLE,
+        role=task.assignee or default_among(roles),
         description=text,
         after=tuple(dict.fromkeys(ids[dependency] for dependency in task.depends_on)),
         files=tuple(name for name in files if name),

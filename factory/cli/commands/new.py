@@ -10,7 +10,7 @@ from factory.cli.output import plain, print_json
 
 @click.command("new")
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--research", is_flag=True, help="For documents rather than code: adds the researcher role.")
+@click.option("--research", is_flag=True, help="For documents rather than code: tasks go to a researcher.")
 @json_option
 def command(folder: Path, research: bool, as_json: bool) -> None:
     """Start a new project in DIR."""
