@@ -1,7 +1,8 @@
 """Options that many commands share."""
 
+import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,6 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 bare_json_option = click.option(
     "--json", is_flag=True, expose_value=False, callback=_print_empty_result, help="Print {} when it has worked."
 )
-run_option = click.option("--run", metavar="RUN", help="A run such as R1, rather than the latest.")
 detach_option = click.option("--detach", is_flag=True, help="Return at once; the work goes on.")
 
 
@@ -53,19 +53,33 @@ def client_here() -> Client:
     return Client(project_here())
 
 
-def complete_task(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+def completer(words: Callable[[click.Context], Iterable[str]]) -> Callable[..., list[str]]:
+    """Offers only plain words: bash would put an agent's text on the command line unquoted."""
+
+    def complete(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
+        try:
+            found = list(words(context))
+        except FactoryError:
+            return []
+        return [word for word in found if word.lower().startswith(typed.lower()) and re.fullmatch(r"[\w.-]+", word)]
+
+    return complete
+
+
+def task_ids(context: click.Context) -> list[str]:
     from factory.views.outcome import outcome
 
-    try:
-        return [task.id for task in Client(project_here(context)).read(outcome).tasks if task.id.startswith(typed)]
-    except FactoryError:
-        return []
+    return [task.id for task in Client(project_here(context)).read(outcome, context.params.get("run")).tasks]
 
 
-def complete_decision(context: click.Context, _: click.Parameter, typed: str) -> list[str]:
-    from factory.views.outcome import inbox
+@completer
+def complete_run(context: click.Context) -> list[str]:
+    from factory.views.outcome import runs
 
-    try:
-        return [decision.id for decision in Client(project_here(context)).read(inbox) if decision.id.startswith(typed)]
-    except FactoryError:
-        return []
+    return [line.run for line in Client(project_here(context)).read(runs)]
+
+
+complete_task = completer(task_ids)
+run_option = click.option(
+    "--run", metavar="RUN", shell_complete=complete_run, help="A run such as R1, rather than the latest."
+)

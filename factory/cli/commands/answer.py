@@ -1,17 +1,27 @@
 import click
 
+from factory.api.client import Client
 from factory.api.requests import Answer
 from factory.cli.following import get_ready
-from factory.cli.options import client_here, complete_decision, json_option, project_command
+from factory.cli.options import client_here, completer, json_option, project_command, project_here
 from factory.cli.output import print_json
 from factory.record.reader import Reader
-from factory.views.outcome import Outcome
+from factory.views.outcome import Outcome, inbox
 from factory.views.project_decision import ID
 
 
+def _choices(context: click.Context) -> dict[str, tuple[str, ...]]:
+    return {decision.id: decision.options for decision in Client(project_here(context)).read(inbox)}
+
+
+@completer
+def _complete_choice(context: click.Context) -> tuple[str, ...]:
+    return _choices(context).get(context.params["decision"].upper(), ())
+
+
 @project_command
-@click.argument("decision", shell_complete=complete_decision)
-@click.argument("choice")
+@click.argument("decision", shell_complete=completer(_choices))
+@click.argument("choice", shell_complete=_complete_choice)
 @click.option("--note", default="", help="Goes to the worker or the CEO with your choice.")
 @json_option
 def command(decision: str, choice: str, note: str, as_json: bool) -> None:

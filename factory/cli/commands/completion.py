@@ -6,11 +6,12 @@ from click.shell_completion import get_completion_class
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
 @click.pass_context
 def command(context: click.Context, shell: str) -> None:
-    """Print the script that completes commands, tasks and decisions in a shell.
+    """Print the script that completes commands, runs, tasks, decisions and settings in a shell.
 
     \b
-    bash or zsh:  eval "$(factory completion bash)"
-    fish:         factory completion fish | source
+    bash 4.4+:  eval "$(factory completion bash)"
+    zsh:        autoload -U compinit && compinit; eval "$(factory completion zsh)"
+    fish:       factory completion fish | source
     """
     completion = get_completion_class(shell)
     assert completion

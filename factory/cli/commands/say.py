@@ -4,14 +4,14 @@ import click
 
 from factory.api.requests import Say
 from factory.cli.following import WAITING_FOR_A_PERSON, get_ready
-from factory.cli.options import client_here, complete_task, json_option, project_command, run_option
+from factory.cli.options import client_here, completer, json_option, project_command, run_option, task_ids
 from factory.cli.output import plain, print_json
 from factory.model.message import CEO, Delivery, Message
 from factory.record.reader import Reader
 
 
 @project_command
-@click.argument("to", metavar="TASK|ceo", shell_complete=complete_task)
+@click.argument("to", metavar="TASK|ceo", shell_complete=completer(lambda context: [CEO, *task_ids(context)]))
 @click.argument("text")
 @run_option
 @click.option("--wait", is_flag=True, help="Wait for the reply, and print it.")

@@ -4,7 +4,7 @@ from functools import cache
 
 import click
 
-from factory.cli.options import client_here, json_option, project_command
+from factory.cli.options import client_here, complete_run, json_option, project_command
 from factory.cli.output import one_line, print_json
 from factory.record.search_conversations import bring_up_to_date
 from factory.views.search import MOST, search
@@ -12,7 +12,7 @@ from factory.views.search import MOST, search
 
 @project_command
 @click.argument("text", nargs=-1, required=True)
-@click.option("--run", metavar="RUN", help="Only this run, rather than all.")
+@click.option("--run", metavar="RUN", shell_complete=complete_run, help="Only this run, rather than all.")
 @click.option("--limit", "-n", type=click.IntRange(1, MOST), default=20, show_default=True, help="The best N passages.")
 @json_option
 def command(text: tuple[str, ...], run: str | None, limit: int, as_json: bool) -> None:

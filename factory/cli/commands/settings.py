@@ -6,13 +6,21 @@ from typing import Any
 import click
 import msgspec
 
-from factory.cli.options import folder_option, json_option, project_here
+from factory.cli.options import completer, folder_option, json_option, project_here
 from factory.cli.output import one_line, plain, print_json
 from factory.errors import BadInput, NotFound
 from factory.settings import editing, project, toml_file
 from factory.settings.catalogue import catalogue
 from factory.settings.config import load_config
 from factory.settings.keys import mask_url
+
+
+def _everything(context: click.Context) -> dict[str, Any]:
+    settings = project.load_settings(project_here(context))
+    return dict(_masked(msgspec.to_builtins(settings) | msgspec.to_builtins(load_config())))
+
+
+_complete_key = completer(lambda context: (key for key, _ in _entries("", _everything(context))))
 
 
 @click.group("settings", invoke_without_command=True)
@@ -34,22 +42,23 @@ def command(context: click.Context, as_json: bool) -> None:
 
 
 @command.command()
-@click.argument("key", required=False)
+@click.argument("key", required=False, shell_complete=_complete_key)
 @folder_option
 @json_option
 def show(key: str | None, as_json: bool) -> None:
     """Show every setting with its default filled in, or those under KEY."""
-    value = _masked(msgspec.to_builtins(project.load_settings(project_here())) | msgspec.to_builtins(load_config()))
+    value: Any = _everything(click.get_current_context())
     for part in toml_file.split_key(key) if key else ():
         if not isinstance(value, dict) or part not in value:
             raise NotFound(f'There is no setting "{key}". `factory settings` shows them.')
         value = value[part]
     if as_json:
         print_json(value)
+    elif isinstance(value, dict):
+        lines = (f"{name} = {one_line(editing.write_value(one))}".rstrip() for name, one in _entries(key or "", value))
+        click.echo(plain("\n".join(lines)))
     else:
-        click.echo(
-            plain("\n".join(_lines(key or "", value)) if isinstance(value, dict) else editing.write_value(value))
-        )
+        click.echo(plain(editing.write_value(value)))
 
 
 def _masked(value: Any, name: str = "") -> Any:
@@ -60,17 +69,17 @@ def _masked(value: Any, name: str = "") -> Any:
     return mask_url(value) if name.endswith("url") and isinstance(value, str) else value
 
 
-def _lines(prefix: str, table: dict[str, Any]) -> Iterator[str]:
+def _entries(prefix: str, table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     for name, value in table.items():
         key = ".".join(filter(None, (prefix, f'"{name}"' if "." in name else name)))
         if isinstance(value, dict) and value:
-            yield from _lines(key, value)
+            yield from _entries(key, value)
         else:
-            yield f"{key} = {one_line(editing.write_value(value))}".rstrip()
+            yield key, value
 
 
 @command.command("set", context_settings={"ignore_unknown_options": True})
-@click.argument("key")
+@click.argument("key", shell_complete=_complete_key)
 @click.argument("value")
 @folder_option
 def set_value(key: str, value: str) -> None:
@@ -82,7 +91,7 @@ def set_value(key: str, value: str) -> None:
 
 
 @command.command()
-@click.argument("key")
+@click.argument("key", shell_complete=_complete_key)
 @folder_option
 def unset(key: str) -> None:
     """Bring back KEY's default, or remove a block such as roles.qa."""
@@ -91,7 +100,7 @@ def unset(key: str) -> None:
 
 
 @command.command("add-role")
-@click.argument("name", required=False)
+@click.argument("name", required=False, shell_complete=completer(lambda _: catalogue()))
 @folder_option
 def add_role(name: str | None) -> None:
     """Add a ready-made role, or a blank one. With no NAME, list the ready-made ones."""

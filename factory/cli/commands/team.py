@@ -1,12 +1,17 @@
 import click
 
-from factory.cli.options import client_here, json_option, project_command
+from factory.cli.options import client_here, complete_run, json_option, project_command
 from factory.cli.output import one_line, print_json
 from factory.views.team import figures, team
 
 
 @project_command
-@click.option("--run", metavar="RUN", help="One run such as R1, or latest, rather than the whole project.")
+@click.option(
+    "--run",
+    metavar="RUN",
+    shell_complete=complete_run,
+    help="One run such as R1, or latest, rather than the whole project.",
+)
 @json_option
 def command(run: str | None, as_json: bool) -> None:
     """Show who does what, with pass rate, time and cost for each role and model."""
