@@ -94,11 +94,25 @@ def _optional(project: Project) -> dict[str, Callable[[], tuple[State, str]]]:
     from factory.settings.config import load_config
 
     config, found = load_config(), dict[str, Callable[[], tuple[State, str]]]()
+    if any(block.api_key_env for block in config.providers.values()):
+        found["keys"] = _keys
     if config.web.enabled:
         found["web"] = _web
     if config.decision_model:
         found["decisions"] = lambda: _decision_model(project)
     return found
+
+
+def _keys() -> tuple[State, str]:
+    from factory.settings.config import load_config, provider
+
+    named = [provider(name) for name, block in load_config().providers.items() if block.api_key_env]
+    lacks = [
+        f"{one.name} has no key, since {one.key_variable} is not set. Set it, or run `factory key set {one.name}`."
+        for one in named
+        if not one.key
+    ]
+    return ("warning", " ".join(lacks)) if lacks else ("ok", "Each provider that names a variable has its key.")
 
 
 def _web() -> tuple[State, str]:

@@ -6,6 +6,7 @@ from click.testing import CliRunner
 from factory import health
 from factory.cli.main import factory as command
 from factory.programs import report
+from factory.settings.config import change_config
 from factory.x1 import gate
 
 
@@ -31,6 +32,16 @@ def test_a_mistake_in_the_settings_is_reported_once_with_its_line(project):
     found = health.examine(project)
     (failed,) = [check for check in found.checks if check.state == "failed"]
     assert not found.ok and "settings.toml:2" in failed.detail
+
+
+def test_a_provider_whose_key_variable_is_unset_gets_a_warning(project, monkeypatch):
+    def keys():
+        return next(check for check in health.examine(project).checks if check.name == "keys")
+
+    change_config({"providers.lab": {"base_url": "https://lab.invalid/v1", "api_key_env": "LAB_API_KEY"}})
+    assert keys().state == "warning" and "LAB_API_KEY is not set" in keys().detail
+    monkeypatch.setenv("LAB_API_KEY", "made-up-key")
+    assert keys().state == "ok"
 
 
 def test_opening_installs_only_the_first_time(tmp_path, monkeypatch):
