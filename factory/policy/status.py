@@ -31,15 +31,20 @@ _SHOWN = {
     Stage.MERGED: TaskState.MERGED,
     Stage.DROPPED: TaskState.DROPPED,
 }
+_UNDER_WAY = (TaskState.WORKING, TaskState.CHECKING, TaskState.MERGING)
 
 
-def statuses(tasks: Sequence[Task], provider_is_down: bool) -> list[tuple[TaskState, str | None]]:
+def statuses(
+    tasks: Sequence[Task], provider_is_down: bool, stopped: bool = False
+) -> list[tuple[TaskState, str | None]]:
     """Each task's state and reason, in the order given, which must be the plan's."""
     waiting = unmet([task.plan for task in tasks], {task.id for task in tasks if task.settled})
 
     def status(task: Task) -> tuple[TaskState, str | None]:
         if task.obstacle:
             return TaskState.BLOCKED, task.obstacle
+        if stopped and _SHOWN[task.stage] in _UNDER_WAY:
+            return TaskState.BLOCKED, "stopped"
         if task.stage is Stage.PENDING and task.started is None and task.id in waiting:
             return TaskState.BLOCKED, f"needs {waiting[task.id]}"
         if task.stage is Stage.PENDING and provider_is_down:

@@ -82,7 +82,7 @@ def outcome(record: Reader, run: str | None = None) -> Outcome:
         goal=found.goal,
         cost=total.dollars,
         engine_pid=engine_pid(record.project),
-        tasks=task_lines(tasks, spent, any(decision.kind is Kind.PROVIDER for decision in decisions)),
+        tasks=task_lines(tasks, spent, any(decision.kind is Kind.PROVIDER for decision in decisions), found.stopped),
         decisions=[*project_decision(record), *decisions],
         moving=found.moving,
         brakes=brakes_on(record, found, decisions),
@@ -135,7 +135,9 @@ def tasks_of(plan: Plan | None, run: str = "") -> list[Task]:
     return [Task(run=run, plan=planned, position=n) for n, planned in enumerate(plan.tasks if plan else ())]
 
 
-def task_lines(tasks: list[Task], spent: dict[str, float | None], provider_is_down: bool = False) -> list[TaskLine]:
+def task_lines(
+    tasks: list[Task], spent: dict[str, float | None], provider_is_down: bool = False, stopped: bool = False
+) -> list[TaskLine]:
     return [
         TaskLine(
             id=task.id,
@@ -158,7 +160,7 @@ def task_lines(tasks: list[Task], spent: dict[str, float | None], provider_is_do
             started=task.started,
             ended=task.ended,
         )
-        for task, (state, reason) in zip(tasks, statuses(tasks, provider_is_down), strict=True)
+        for task, (state, reason) in zip(tasks, statuses(tasks, provider_is_down, stopped), strict=True)
     ]
 
 

@@ -19,6 +19,7 @@ def test_resuming_a_run_skips_merged_work_and_brings_the_rest_back_as_it_was(fac
 
     stopped = factory.json("status")
     assert (stopped["state"], stopped["engine_pid"]) == ("paused", None)
+    assert (stopped["tasks"][2]["state"], stopped["tasks"][2]["reason"]) == ("blocked", "stopped")
     assert not factory.pis()
     assert not factory.client.is_running(), "reading starts no engine"
     requests = {task: len(factory.requests(task)) for task in ("T1", "T2")}
