@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 from functools import cached_property
 from pathlib import Path
 
@@ -50,11 +51,27 @@ def write_atomically(path: Path, text: str, mode: int = 0o644) -> None:
         draft.unlink(missing_ok=True)
 
 
+def _as_on_disk(folder: Path) -> Path:
+    """On macOS, ~/shop and ~/Shop are one folder, which must have one engine."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        try:
+            handle = os.open(folder, os.O_RDONLY)
+        except OSError:  # not made yet
+            return _as_on_disk(folder.parent) / folder.name
+        try:
+            return Path(os.fsdecode(fcntl.fcntl(handle, fcntl.F_GETPATH, bytes(1024)).partition(b"\0")[0]))
+        finally:
+            os.close(handle)
+    return folder
+
+
 class Project:
     """A folder that the factory works on, and the places that belong to it."""
 
     def __init__(self, root: Path) -> None:
-        self.root = root.resolve()
+        self.root = _as_on_disk(root.resolve())
         self.name = self.root.name
         # From the path, so that a copy of a project shares no process or worktree with the original.
         self.id = hashlib.sha256(os.fsencode(self.root)).hexdigest()[:10]

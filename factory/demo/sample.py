@@ -27,7 +27,8 @@ def make_sample(pause: float) -> Project:
     for name, text in script().files.items():
         write_atomically(project.root / name, text)
     start_repository(project)
-    python = "python3" if shutil.which("python3") else shlex.quote(sys.executable)
+    # On macOS, python3 may be a stub that only offers to install the developer tools.
+    python = "python3" if sys.platform == "linux" and shutil.which("python3") else shlex.quote(sys.executable)
     role = {"provider": PROVIDER, "model": MODEL, "budget": 1.0}
     changes = {f"roles.developer.{key}": value for key, value in role.items()}
     change_settings(project, changes | {"project.check": f"{python} -m unittest", "project.planner": "ceo"})

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import resource
 import sys
 from pathlib import Path
 
@@ -9,12 +10,16 @@ from factory.errors import FactoryError
 from factory.paths import Project
 from factory.record.presence import claim
 
+_OPEN_FILES = 1024  # macOS starts a process with 256
+
 
 def main() -> None:
     project = Project(Path(sys.argv[1]))
     if claim(project):
         from factory.engine.life import live
 
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _OPEN_FILES)), hard))
         logging.basicConfig(format="%(asctime)s %(message)s")
         try:
             asyncio.run(live(project))
