@@ -1,5 +1,6 @@
 """Installs the programs that the tests run, once, so that no test waits for a download."""
 
+import os
 import sys
 
 from factory.programs import install, report
@@ -10,5 +11,6 @@ def say(text: str) -> None:
 
 
 if __name__ == "__main__":
+    os.environ["FACTORY_OMA"] = os.environ.get("FACTORY_OMA") or "off"
     report.setup(say)
     install.require("gitea", say)
