@@ -11,6 +11,7 @@ from factory.errors import BadInput
 from factory.model.order import find_cycle
 from factory.model.plan import Plan
 from factory.settings.shapes import did_you_mean
+from factory.settings.shell_command import typesetting_fault
 
 MAX_TASKS = 10_000
 MAX_DEPENDENCIES = 200_000
@@ -70,6 +71,8 @@ def faults(plan: Plan, roles: Collection[str]) -> Iterator[Fault]:
             yield Fault(f"{name} has no title.", index)
         if any("\0" in text for text in (task.title, task.description, task.check, *task.files, *task.criteria)):
             yield Fault(f"{name} holds a NUL character.", index)
+        if fault := typesetting_fault(task.check):
+            yield Fault(f"The check of {name} {fault}", index, "check")
         if task.role not in roles:
             advice = f"{did_you_mean(task.role, roles)} The roles that do tasks are: {', '.join(roles)}."
             advice += " `factory settings add-role NAME` adds one."

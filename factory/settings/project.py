@@ -14,6 +14,7 @@ from factory.paths import Project, write_atomically
 from factory.settings import toml_file, versions
 from factory.settings.catalogue import catalogue
 from factory.settings.shapes import BadKey, convert
+from factory.settings.shell_command import typesetting_fault
 from factory.settings.versions import Version
 
 PERMISSIONS = ("may_merge", "may_change_tests", "may_run_commands", "may_use_network")
@@ -133,6 +134,8 @@ def _settings(data: dict[str, Any]) -> Settings:
     for command in ("check", "setup"):
         if "\u00a0" in getattr(written.project, command):
             raise BadKey(("project", command), f"project.{command} holds a no-break space. Type its spaces again.")
+        if fault := typesetting_fault(getattr(written.project, command)):
+            raise BadKey(("project", command), f"project.{command} {fault}")
     roles = {name: _defaults(name) for name in STANDING_ROLES}
     seen = set()
     for typed, role in written.roles.items():

@@ -53,6 +53,8 @@ def parse(text: str, path: Path) -> dict[str, Any]:
 def _advice(line: str) -> str:
     if re.search("[“”‘’]", line):
         return ' Use straight quotes (").'
+    if line.lstrip().startswith("```"):
+        return " Remove the lines with ```, which came with a copy from Markdown."
     if "\r" in line.rstrip():
         return " Save the file with LF or CRLF line ends."
     if re.search("[\u00a0\u200b\ufeff]", line):

@@ -26,5 +26,16 @@ def test_other_ways_of_typing_give_the_same_tasks(text):
     assert read(text) == [("T1", "A", ()), ("T2", "B", ("T1",))]
 
 
+@pytest.mark.parametrize("check", ["! grep -r “TODO” src", "pytest -k=‘a’", "pytest —maxfail 1"])
+def test_a_check_that_a_word_processor_has_changed_is_refused(check):
+    with pytest.raises(PlanError, match=r"plan:2: .*straight quote"):
+        read(f"### T1: A\ncheck: {check}")
+
+
+@pytest.mark.parametrize("check", ["grep 'said “no” –twice' a.md", 'grep "\\" “" a.md', "test -f l’été.md"])
+def test_a_check_may_hold_such_marks_as_text(check):
+    assert read_plan(f"### T1: A\ncheck: {check}", "plan", ["developer"]).tasks[0].check == check
+
+
 def test_a_bare_task_number_is_its_own_title():
     assert read("- Task 1") == [("T1", "Task 1", ())]

@@ -78,6 +78,8 @@ def test_an_edit_of_the_same_size_is_seen_at_once(project):
         ("[project]\r\ncheck = pytest\r\n", 2, "Text goes in quotes"),
         ("[project]\ncheck = “pytest”", 2, "straight quotes"),
         ("[project]\ncheck = 'pytest\u00a0-q'", 2, "no-break space"),
+        ("[project]\ncheck = 'pytest –q'", 2, "plain hyphens"),
+        ("```toml\n[project]\n```", 1, "Remove the lines with ```"),
         (b"[project]\n# caf\xe9", 2, "UTF-8"),
     ],
 )
