@@ -25,6 +25,8 @@ __all__ = ["InvalidPlan", "Oma", "prove", "supports", "unavailable", "version"]
 MAX_TURNS = 30
 PROOF_SECONDS = 180
 MAX_TOKENS = 16_000  # Anthropic's client refuses much more without streaming, and OMA does not stream a plan
+# Node drops a request that is unanswered for 300 seconds, and OMA would send it twice more, each time to be paid for.
+CALL_SECONDS = 290
 _PROVIDERS = {"openai-completions": "openai", "anthropic-messages": "anthropic"}
 _OMA_NAMES = {"list_files": "glob", "read_file": "file_read", "search_text": "grep"}
 _T = TypeVar("_T")
@@ -32,6 +34,11 @@ _T = TypeVar("_T")
 
 def supports(route: ModelRoute) -> bool:
     return route.api in _PROVIDERS
+
+
+def _adapter(route: ModelRoute) -> str:
+    """DeepSeek refuses a tool's result unless the reasoning before the call is sent back, which only its own does."""
+    return "deepseek" if (route.provider, route.api) == ("deepseek", "openai-completions") else _PROVIDERS[route.api]
 
 
 class Oma:
@@ -43,7 +50,7 @@ class Oma:
         if not supports(route):
             raise BadInput(f"OMA cannot speak {route.api}, the format of {route.provider}.")
         llm = {
-            "provider": _PROVIDERS[route.api],
+            "provider": _adapter(route),
             "model": route.model,
             "base_url": proxy_url.rstrip("/"),
             "key": route.token,
@@ -59,6 +66,7 @@ class Oma:
             "tools": {_OMA_NAMES[tool.name]: tool for tool in reading.TOOLS},
             "llm": llm,
             "max_turns": MAX_TURNS,
+            "call_seconds": CALL_SECONDS,
         }
         return read_answer(await self._request("/plan", body, Answer), goal, roles)
 

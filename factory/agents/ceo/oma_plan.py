@@ -64,10 +64,11 @@ class _Written(Task, frozen=True, forbid_unknown_fields=True, rename="camel"):
     verify: Any = None
 
 
-class Failure(Struct, frozen=True):
+class Failure(Struct, frozen=True, rename="camel"):
     message: str = ""
     kind: str = ""
     code: str = ""
+    http_status: int = 0
 
 
 class Answer(Struct, frozen=True):
@@ -86,6 +87,11 @@ def read_answer(answer: Answer, goal: str, roles: Collection[str]) -> Plan:
         raise InvalidPlan(_diagnose(answer, roles) or error.message)
     if error.kind == "validation":
         raise InvalidPlan(error.message)
+    # The CEO's conversation streams, and knows more of each provider's ways, so it may succeed where OMA cannot.
+    if error.kind == "timeout":
+        raise FactoryError("OMA does not stream, and the model took too long to answer in one piece.")
+    if error.http_status in (400, 422):
+        raise FactoryError(f"The provider refused OMA's request: {error.message}")
     raise ProviderError(f"The CEO's provider failed: {error.message}")
 
 

@@ -22,6 +22,7 @@ from factory.model.agent import ModelRoute
 from factory.model.plan import PlannedTask
 from factory.programs import install
 from factory.scripted.model import Call, Reply, ScriptedModel
+from factory.scripted.writing import Chat
 
 RECORDINGS = Path(__file__).with_name("oma_recordings")
 ROLES = {"developer": "Writes code", "writer": "Writes documents"}
@@ -74,6 +75,7 @@ STORIES = {
     "extra-key": ([reply(task("A", files=["a"]))], (oma.InvalidPlan, "unknown field `files`")),
     "requires": ([reply(task("A", requires={"requiredCapabilities": ["x"]}))], (oma.InvalidPlan, "equire")),
     "rejected-key": ([Reply("Bad key", status=401)], (ProviderError, "401 Bad key")),
+    "refused-request": ([Reply("Unknown field", status=400)], (FactoryError, "refused OMA's request: 400 Unknown")),
 }
 
 
@@ -162,6 +164,33 @@ async def test_cancelling_a_plan_hangs_up_on_the_model(project):
         assert await asyncio.to_thread(model.connections[0].recv, 1) == b""
         release.set()
     await sidecar.close()
+
+
+@needs_oma
+async def test_a_slow_model_is_asked_once_and_left_to_the_conversation(project, monkeypatch):
+    monkeypatch.setattr(oma, "CALL_SECONDS", 2)
+    sidecar, release = Sidecar(project), threading.Event()
+    with ScriptedModel(lambda _: release.wait() and GOOD) as model:
+        with pytest.raises(FactoryError, match="took too long") as raised:
+            await oma.Oma(sidecar).plan("Goal", "", ROLES, route(), model.url)
+        release.set()
+    await sidecar.close()
+    assert not isinstance(raised.value, ProviderError) and len(model.requests) <= 1
+
+
+@needs_oma
+async def test_deepseek_gets_its_reasoning_back(project, monkeypatch):
+    def with_reasoning(answer, whole=Chat.whole):
+        written = whole(answer)
+        written["choices"][0]["message"]["reasoning_content"] = "Look first."
+        return written
+
+    monkeypatch.setattr(Chat, "whole", with_reasoning)
+    sidecar, script = Sidecar(project), iter([Reply(calls=READS), GOOD])
+    with ScriptedModel(lambda _: next(script)) as model:
+        await oma.Oma(sidecar).plan("Goal", "", ROLES, msgspec.structs.replace(route(), provider="deepseek"), model.url)
+    await sidecar.close()
+    assert "Look first." in [message.get("reasoning_content") for message in model.requests[1].body["messages"]]
 
 
 @needs_oma

@@ -14,6 +14,7 @@ type Plan = {
   tools: Record<string, Tool>; // by the name of the OMA tool that each one stands in for
   llm: { provider: string; model: string; base_url: string; key: string; max_tokens: number | null };
   max_turns: number;
+  call_seconds: number;
 };
 type Rank = { package: string; tasks: { id: string; after: string[] }[] };
 
@@ -59,6 +60,7 @@ export async function plan(request: Plan, emit: Emit, signal: AbortSignal) {
     instructions: request.instructions,
     tools: Object.keys(request.tools),
     maxTurns: request.max_turns,
+    callTimeoutMs: request.call_seconds * 1000,
     maxTokens: llm.max_tokens ?? undefined,
   };
   const result: any = await planning.run({ emit, signal }, () =>
