@@ -77,7 +77,7 @@ def test_the_tasks_of_a_research_project_go_to_its_researcher_unless_they_name_a
     roles = load_settings(project).worker_roles()
     plan = read_plan("- Read up\n- Plot it (role: developer)", "plan", roles)
     assert [task.role for task in plan.tasks] == ["researcher", "developer"]
-    assert read_plan(write_plan(plan), "plan", roles) == plan
+    assert read_plan(write_plan(plan, "researcher"), "plan", roles) == plan
     (proposed,) = plan_from_proposal({"goal": "G", "tasks": [{"id": "T1", "title": "Read up"}]}, roles).tasks
     assert proposed.role == planned_task(Offer(id="1", text="Read up"), "T1", (), roles).role == "researcher"
     with pytest.raises(BadInput, match="default_role must be one of developer"):

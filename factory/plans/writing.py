@@ -5,14 +5,15 @@ from itertools import groupby
 
 import msgspec
 
-from factory.model.plan import Plan, PlannedTask
+from factory.model.plan import DEFAULT_ROLE, Plan, PlannedTask
 from factory.plans import fields
 from factory.plans.draft import field_of, unquote
 from factory.plans.outline import PASTED, Node, scan
 from factory.plans.validation import LineFault
 
 
-def write_plan(plan: Plan) -> str:
+def write_plan(plan: Plan, default_role: str = DEFAULT_ROLE) -> str:
+    """`default_role` is that of the project which will read it back."""
     titled = _is_plain_heading(plan.goal) and not fields.PHASE.fullmatch(fields.bare(plan.goal))
     blocks = [f"# {plan.goal}" if titled else f"goal: {_json(plan.goal)}"]
     if plan.notes:
@@ -26,11 +27,11 @@ def write_plan(plan: Plan) -> str:
         if headed and task.phase != phase:
             phase = task.phase
             heading = f"## {phase}\n"
-        blocks.append(heading + _write_task(task, phase))
+        blocks.append(heading + _write_task(task, phase, default_role))
     return "\n\n".join(blocks) + "\n"
 
 
-def _write_task(task: PlannedTask, phase: str) -> str:
+def _write_task(task: PlannedTask, phase: str, default_role: str) -> str:
     plain = _is_plain_heading(task.title) and not fields.PHASE.fullmatch(task.title)
     title = task.title if plain else _json(task.title)
     lines = [f"### {task.id}: {title}" if re.fullmatch("T[0-9]{1,6}", task.id) else f"### {title}\nid: {task.id}"]
@@ -38,7 +39,7 @@ def _write_task(task: PlannedTask, phase: str) -> str:
     boxes = all(_is_line(criterion) for criterion in task.criteria)
     values = {
         "phase": task.phase != phase and _value(task.phase),
-        "role": _value(task.role),  # always, since the default depends on the project
+        "role": {task.role, default_role} != {DEFAULT_ROLE} and _value(task.role),
         "after": _json(task.after) if after and fields.NOTHING.fullmatch(after) else after,
         "files": task.files
         and (files if _is_line(files) and fields.read_files(files) == list(task.files) else _json(task.files)),

@@ -46,10 +46,9 @@ def _write_plan(record: Reader, run: str, folder: Path) -> None:
 
     from factory.plans.written import write_plan
 
-    write_atomically(folder / "plan.md", write_plan(plan(record, run)))
-    write_atomically(
-        folder / "settings.toml", tomlkit.dumps(_without_none(msgspec.to_builtins(record.run(run).settings)))
-    )
+    settings = record.run(run).settings
+    write_atomically(folder / "plan.md", write_plan(plan(record, run), settings.project.default_role))
+    write_atomically(folder / "settings.toml", tomlkit.dumps(_without_none(msgspec.to_builtins(settings))))
 
 
 def _write_task(folder: Path, story: Story) -> None:

@@ -54,7 +54,7 @@ class Reading(Struct, frozen=True):
 
 
 def text_to_revise(record: Reader, run: str) -> str:
-    return write_plan(outcome.plan(record, run))
+    return write_plan(outcome.plan(record, run), load_settings(record.project).project.default_role)
 
 
 def read_text(record: Reader, text: str, run: str | None) -> Reading:

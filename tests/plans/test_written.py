@@ -22,7 +22,6 @@ Free text for the worker.
 - [ ] An acceptance criterion
 
 ### T2: Count words
-role: developer
 after: T1
 """
 

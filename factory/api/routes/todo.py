@@ -44,7 +44,8 @@ async def accept(engine: Engine, offer: str) -> str:
             key = engine.apply(lambda draft: _settle(draft, found, todo.add_task(draft, run.id, planned)))
         else:
             planned = planned_task(found, "T1", (), roles)
-            request = StartRun(plan=write_plan(Plan(goal=planned.title, tasks=(planned,))), source=found.source)
+            text = write_plan(Plan(goal=planned.title, tasks=(planned,)), engine.settings.project.default_role)
+            request = StartRun(plan=text, source=found.source)
             started = await starting.start_run(engine, request)
             key = engine.apply(_settle, found, engine.state.task(f"{started}/T1"))
         await bring_up_to_date(engine)

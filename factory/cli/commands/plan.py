@@ -27,13 +27,17 @@ def command(file: BinaryIO | None, run: str | None, as_json: bool) -> None:
     """
     from factory.plans.validation import MAX_BYTES
     from factory.plans.written import decode_plan, write_plan
+    from factory.settings.project import load_settings
 
     client = client_here()
     run = client.read(Reader.run, run).id
     if file is None:
         if not (found := client.read(plan, run)).tasks:
             raise NotFound(f"{run} has no plan. `factory status` says where it stands.")
-        print_json(found) if as_json else click.echo(plain(write_plan(found)), nl=False)
+        if as_json:
+            print_json(found)
+        else:
+            click.echo(plain(write_plan(found, load_settings(client.project).project.default_role)), nl=False)
         return
     request = Revise(plan=decode_plan(file.read(MAX_BYTES + 1), file.name), source=file.name)
     get_ready(client)
