@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import click
-from measures import large, paperclip, runs, screens, wire
+from measures import large, paperclip, runs, screens, wide, wire
 from measures.common import Figures
 
 from factory.programs.install import require
@@ -46,6 +46,16 @@ PARTS: dict[str, Callable[[], Figures]] = {
     "keys": screens.responsiveness,
     "large": large.large_record,
 }
+WIDE: dict[str, Callable[[], Figures]] = {
+    "small": large.small_record,
+    "one-run": large.one_large_run,
+    "files": wide.many_files,
+    "diff": wide.long_diff,
+    "conversation": wide.long_conversation,
+    "plan": wide.long_plan,
+    "workers": wide.many_workers,
+    "tasks": wide.many_tasks,
+}
 
 
 def row(line: Line, ours: float, peer: float | None) -> str:
@@ -59,15 +69,15 @@ def row(line: Line, ours: float, peer: float | None) -> str:
 
 
 @click.command(help=__doc__)
-@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+@click.argument("parts", nargs=-1, type=click.Choice([*PARTS, *WIDE]))
 @click.option("--paperclip", "paperclip_folder", type=Path, help="A folder in which npm has installed paperclipai.")
 @click.option("--node", type=Path, help="Node for Paperclip. Under root, the user nobody must be able to run it.")
 @click.option("--litellm", type=Path, help="LiteLLM's command.")
 def main(parts: tuple[str, ...], paperclip_folder: Path | None, node: Path | None, litellm: Path | None) -> None:
     ours, peers = Figures(), Figures()
     for name in parts or PARTS:
-        ours |= (figures := PARTS[name]())
-        click.echo(figures, err=True)
+        click.echo(f"Measuring {name}", err=True)
+        ours |= (PARTS | WIDE)[name]()
     if paperclip_folder:
         peers |= paperclip.paperclip(paperclip_folder, node or require("node"))
     if litellm:
@@ -76,7 +86,7 @@ def main(parts: tuple[str, ...], paperclip_folder: Path | None, node: Path | Non
     for line in LINES:
         if line.figure in ours:
             click.echo(row(line, ours.pop(line.figure), peers.get(line.figure, line.peer)))
-    click.echo("".join(f"\n{name}: {value:.3g}" for name, value in ours.items()))
+    click.echo("".join(f"\n{name}: {value:.1f}" for name, value in ours.items()))
 
 
 if __name__ == "__main__":

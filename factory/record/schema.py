@@ -15,6 +15,7 @@ MIGRATIONS = (
     CREATE TABLE tasks (
         run TEXT NOT NULL, id TEXT NOT NULL, position INTEGER NOT NULL, stage TEXT NOT NULL, cleared INTEGER NOT NULL,
         body TEXT NOT NULL, PRIMARY KEY (run, id));
+    CREATE INDEX tasks_in_order ON tasks (run, position);
     CREATE INDEX tasks_by_stage ON tasks (run, stage);
     CREATE INDEX tasks_not_cleared ON tasks (run) WHERE NOT cleared;
 

@@ -5,7 +5,7 @@ from msgspec import Struct
 from factory.model.decision import Decision, Kind
 from factory.model.plan import Plan
 from factory.model.run import Run, RunState
-from factory.model.task import ENDED, Task
+from factory.model.task import ENDED, Stage, Task
 from factory.model.verdict import Verdict
 from factory.policy.status import TaskState, statuses
 from factory.policy.variation import standing
@@ -94,6 +94,14 @@ def outcome(record: Reader, run: str | None = None) -> Outcome:
         created=found.created,
         ended=found.ended,
     )
+
+
+def line_of(record: Reader, task: Task) -> TaskLine:
+    """The others are read only for a task that may be waiting for them."""
+    if task.stage is Stage.PENDING:
+        return next(line for line in outcome(record, task.run).tasks if line.id == task.id)
+    spent = {cost.name: cost.dollars for cost in costs(record, "task", task.run, task.id)}
+    return task_lines([task], spent, stopped=record.run(task.run).stopped)[0]
 
 
 def inbox(record: Reader) -> list[Decision]:

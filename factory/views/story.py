@@ -10,7 +10,7 @@ from factory.model.settings import Role
 from factory.model.verdict import Evidence
 from factory.record.reader import Reader
 from factory.views.costs import Cost, costs
-from factory.views.outcome import TaskLine, outcome
+from factory.views.outcome import TaskLine, line_of
 
 _EVENTS = 1000
 
@@ -38,8 +38,7 @@ class Story(Struct, frozen=True, kw_only=True):
 
 def story(record: Reader, task: str, run: str | None = None) -> Story:
     found = record.task(task, run)
-    line = next(line for line in outcome(record, found.run).tasks if line.id == found.id)
-    return story_of(record, found.key, line)
+    return story_of(record, found.key, line_of(record, found))
 
 
 def story_of(record: Reader, key: str, line: TaskLine) -> Story:

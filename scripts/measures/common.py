@@ -25,8 +25,8 @@ def milliseconds(action: Callable[[], object], times: int = 7) -> float:
     return 1000 * median(samples)
 
 
-def command_time(argv: Sequence[str | Path], **options: Any) -> float:
-    return milliseconds(lambda: subprocess.run(argv, check=True, capture_output=True, **options))
+def command_time(argv: Sequence[str | Path], times: int = 7, **options: Any) -> float:
+    return milliseconds(lambda: subprocess.run(argv, check=True, capture_output=True, **options), times)
 
 
 def until(holds: Callable[[], object], seconds: float = 240, step: float = 0.02) -> None:

@@ -2,6 +2,7 @@
 
 import subprocess
 import time
+from collections.abc import Callable
 from itertools import pairwise
 from statistics import median
 
@@ -10,8 +11,7 @@ from rig import Rig, rig, task_of
 from factory.scripted.model import Call, Reply, Request
 from measures.common import FACTORY, Figures, command_time
 
-_CHAIN = 10
-_THINKING_SECONDS = 1.5  # a real model takes longer; the next task's pi starts meanwhile
+Script = Callable[[Request], Reply]
 
 
 def write_a_file(request: Request) -> Reply:
@@ -27,18 +27,35 @@ def run_plan(made: Rig, plan: str, code: int = 0) -> None:
     assert done.returncode == code, done.stderr
 
 
-def hand_off() -> Figures:
-    def model(request: Request) -> Reply:
-        time.sleep(_THINKING_SECONDS * (request.messages[-1].role != "tool"))
-        return write_a_file(request)
+def thinking(script: Script, seconds: float = 1.5) -> Script:
+    """A real model takes longer than this over a task, and the next task's pi starts meanwhile."""
 
-    with rig(model) as made:
-        steps = (f"### T{n}: Write file {n}\nafter: {f'T{n - 1}' if n > 1 else 'none'}" for n in range(1, _CHAIN + 1))
-        run_plan(made, "\n".join(steps))
-        requests = made.model.requests
-        gaps = [second.at - first.at for first, second in pairwise(requests) if task_of(first) != task_of(second)]
+    def slowly(request: Request) -> Reply:
+        time.sleep(seconds * (request.messages[-1].role != "tool"))
+        return script(request)
+
+    return slowly
+
+
+def chain(tasks: int) -> str:
+    return "\n".join(f"### T{n + 1}: Write file {n}\nafter: {f'T{n}' if n else 'none'}" for n in range(tasks))
+
+
+def hand_off_in(made: Rig) -> float:
+    """The median, from a task's last request, which is answered at once, to the first of the next."""
+    turns = pairwise(made.model.requests)
+    return 1000 * median(second.at - first.at for first, second in turns if task_of(first) != task_of(second))
+
+
+def hand_off() -> Figures:
+    with rig(thinking(write_a_file)) as made:
+        run_plan(made, chain(10))
         status = command_time([FACTORY, "status", "--json"], cwd=made.project.root)
-    return {"hand-off": 1000 * median(gaps), "first request": len(requests[0].raw) / 1000, "status": status}
+        return {
+            "hand-off": hand_off_in(made),
+            "first request": len(made.model.requests[0].raw) / 1000,
+            "status": status,
+        }
 
 
 def twelve_tasks() -> Figures:
