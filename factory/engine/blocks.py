@@ -49,6 +49,5 @@ class Blocks:
             with suppress(folders.SetupFailed):  # that becomes a decision once the task starts
                 await folders.prepare(engine, task.key)
             return True
-        if time_to_try:
-            await (await main_line(engine, task.run)).tip()  # raises for as long as a forge is down
-        return time_to_try
+        # Each try that fails is logged and alerted anew, so none is made that is known to fail.
+        return time_to_try and not await (await main_line(engine, task.run)).withholds(task)

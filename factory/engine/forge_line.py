@@ -9,7 +9,7 @@ from factory.errors import FactoryError
 from factory.git.repository import Tip
 from factory.integrations.gitea.values import ForgeRefused, MergeResult
 from factory.model.task import Candidate, Task
-from factory.policy.pulls import PASSED
+from factory.policy.pulls import PASSED, is_withheld
 
 
 class ForgeLine:
@@ -43,3 +43,8 @@ class ForgeLine:
                 raise MergeRefused(forge.engine.redactor.text(merge.reason))
             with suppress(FactoryError):  # it has landed, whether or not the local branch can follow yet
                 await self.tip()
+
+    async def withholds(self, task: Task) -> bool:
+        await self.tip()
+        forge, pull = self._forge, forge_pulls.pull_of(self._forge.engine, task.key)
+        return bool(pull and is_withheld(task, pull) and await forge.api.withholds_merge(forge.repo, pull.number))

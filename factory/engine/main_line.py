@@ -30,6 +30,9 @@ class MainLine(Protocol):
     async def advance(self, task: Task, candidate: Candidate, tip: Tip) -> None:
         """Move from `tip` to exactly the candidate's commit, or raise `GitError` or `MergeRefused`."""
 
+    async def withholds(self, task: Task) -> bool:
+        """Whether its own rules would refuse the task again. Raises while it cannot be reached."""
+
 
 class LocalLine:
     def __init__(self, engine: "Engine", branch: str) -> None:
@@ -46,6 +49,9 @@ class LocalLine:
 
     async def advance(self, task: Task, candidate: Candidate, tip: Tip) -> None:
         await self._repository.fast_forward(self._branch, tip, candidate.commit)
+
+    async def withholds(self, task: Task) -> bool:
+        return False
 
 
 async def main_line(engine: "Engine", run: str) -> MainLine:

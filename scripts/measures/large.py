@@ -16,7 +16,6 @@ from rig import Rig, rig
 
 from factory.api.connection import request
 from factory.api.requests import StartRun
-
 from factory.api.server import all_routes
 from factory.brakes import set_stop
 from factory.model.event import Event

@@ -66,7 +66,7 @@ def long_plan() -> Figures:
 
 def many_workers() -> Figures:
     """No reply comes until all have asked, so all 24 are alive together."""
-    memory = []
+    memory: list[float] = []
 
     def together(request: Request) -> Reply:
         until(lambda: memory)
