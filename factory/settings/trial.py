@@ -8,6 +8,7 @@ from msgspec import DecodeError, Meta, Struct, json
 from factory.model.agent import Api
 from factory.settings.config import Provider
 
+TRIAL_ROLE = "key test"  # what its cost is booked under
 _QUESTION = "Reply with OK."
 _TOKENS = 16
 _LISTING_SECONDS = 2

@@ -8,6 +8,7 @@ from msgspec import Struct, json
 from factory.model.task import Stage
 from factory.record.reader import Reader
 from factory.settings.project import load_settings
+from factory.settings.trial import TRIAL_ROLE
 from factory.views.costs import money
 
 _FIELDS = "'$.plan.role', '$.role.provider', '$.role.model', '$.failures', '$.verdict', '$.started', '$.ended'"
@@ -64,6 +65,7 @@ def team(record: Reader, run: str | None = None) -> list[Member]:
     for role, model, dollars, requests, unpriced in record.rows(_COSTS, run):
         tally = tally_of(role, model)
         tally.cost, tally.unpriced = None if unpriced == requests else round(dollars, 8), unpriced
+    tallies.pop(TRIAL_ROLE, None)
     members = []
     for role, by_model in tallies.items():
         for tally in by_model.values():

@@ -11,7 +11,7 @@ from factory.engine.core import Engine
 from factory.errors import BadInput, FactoryError
 from factory.model.settings import Role
 from factory.settings.config import choose_model, provider
-from factory.settings.trial import Trial, TryProvider, trial_request
+from factory.settings.trial import TRIAL_ROLE, Trial, TryProvider, trial_request
 from factory.views.roles import roles
 
 _PATIENCE_SECONDS = 90  # a local server may have to load the model first
@@ -24,7 +24,7 @@ async def try_provider(engine: Engine, name: str, body: TryProvider) -> Trial:
     """Send one tiny request through the proxy, to see that the address, the key and the model work."""
     role = Role(provider=name, model=body.model or _model_to_try(engine, name))
     await engine.models.require_proof(choose_model(role)[0].base_url)  # first, so that its time is not the provider's
-    with engine.models.account(f"trial-{os.urandom(4).hex()}", "key test", role, allowance=1) as account:
+    with engine.models.account(f"trial-{os.urandom(4).hex()}", TRIAL_ROLE, role, allowance=1) as account:
         account.patience = 0  # the person is waiting to hear what the provider says
         model, began = account.route.model, time.monotonic()
         path, request, field = trial_request(account.route.api, model)

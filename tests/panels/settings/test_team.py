@@ -3,6 +3,7 @@
 from factory.brakes import stops
 from factory.policy import notes, person
 from factory.settings.project import load_settings
+from factory.settings.trial import TRIAL_ROLE
 from panels.board.panel import App as Board
 from panels.settings.panel import App
 from tests.panels.seeding import plan_of
@@ -21,9 +22,11 @@ async def test_the_team_shows_its_figures_and_an_answer_is_recorded_and_forgotte
     seed.fail("R1/T2")
     seed.ask("R1/T3")
     seed.apply(person.answer, "D2", "Redis [b]")
+    seed.charge("/", None, TRIAL_ROLE)
     async with drive(App) as panel:
         panel.app.reveal("team")
         await panel.sees("at work on R1/T3", "local/small-model  1/3 merged · 50% passed first time", "$0.54")
+        assert TRIAL_ROLE not in panel.text
         panel.app.reveal("answers#D2")
         await panel.sees("Store sessions in Redis or Postgres?", "Redis [b]")
         await panel.press("r", "enter", "x", "y")
