@@ -178,7 +178,8 @@ def _switch(project: Project, driver: Driver) -> bool:
             return True
         raise Conflict(
             f"The interface of {project.name} is open, but this TUIOS cannot be told to switch to it. Press Ctrl+B, "
-            f"then S, and choose {session_name(project)}; or in another terminal run: {_open_command(project)}"
+            f"then S, and choose {session_name(project)}, which may show only when you open that list a second time. "
+            f"Or in another terminal run: {_open_command(project)}"
         )
     return False
 

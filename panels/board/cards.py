@@ -23,6 +23,7 @@ COLUMNS = {  # each one's tone and states
     NEEDS_YOU: ("warn", ("asking", "held", "failed")),
     "Done": ("good", ("merged", "dropped")),
 }
+_MOST_WRAPPED = 300  # cards. Wrapping thousands would slow every repaint
 _COLUMN_OF = {state: name for name, (_, states) in COLUMNS.items() for state in states}
 
 
@@ -46,11 +47,12 @@ def read_board(record: Reader, run: str | None) -> Board:
 
 
 def columns_of(board: Board, tasks: list[TaskLine], doing: Mapping[str, str], tall: bool) -> dict[str, list[Row]]:
-    """A `tall` card has a second line. A card's value is its offer, or else its line of detail."""
+    """A `tall` card has its whole title and a note. A card's value is its offer, or else its line of detail."""
     columns: dict[str, list[Row]] = {name: [] for name in COLUMNS}
     for offer in board.offers:
         columns[OFFERED].append(Row([("+ ", "other"), offer.text], key=offer.id, value=offer, wrap=tall, indent=2))
     asks = {decision.task: decision for decision in board.outcome.decisions}
+    wrap = tall and len(tasks) <= _MOST_WRAPPED
     for task in tasks:
         key, decision = f"{board.outcome.run}/{task.id}", asks.get(task.id)
         state = "asking" if decision and decision.kind == "question" else task.state
@@ -58,7 +60,8 @@ def columns_of(board: Board, tasks: list[TaskLine], doing: Mapping[str, str], ta
         note = note or (f"+{task.added} −{task.removed}" if task.files else "")
         rows = columns[NEEDS_YOU if decision else _COLUMN_OF[state]]
         title = (task.title, "muted" if state == "dropped" else "")
-        rows.append(Row([mark(state), (f" {task.id} ", "muted"), title], key=key, task=key, value=(task, state, note)))
+        lead = [mark(state), (f" {task.id} ", "muted"), title]
+        rows.append(Row(lead, key=key, task=key, value=(task, state, note), wrap=wrap, indent=2))
         if tall:
             rows.append(Row([(f"  {note or task.phase or task.role}", "muted")], key=key, task=key))
     return columns

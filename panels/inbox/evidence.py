@@ -37,6 +37,9 @@ def read_exhibit(record: Reader, card: Card) -> Exhibit:
     if card.task and decision.kind in (Kind.MERGE, Kind.INTERRUPTED):
         rows = diff_rows(read_patch(record, card.task), latest_findings(story(record, card.task)))
         return Exhibit("The change", whole + (rows or paragraph("It has changed nothing yet.", "muted")))
+    if decision.kind is Kind.PROVIDER:
+        link = Row([("Enter or test a key in Settings", "accent", "show_providers")], wrap=True)
+        return Exhibit("The provider", [*whole, *paragraph(decision.detail), link])
     if decision.detail.strip():
         title = "The files in conflict" if decision.kind is Kind.CONFLICT else "The output"
         return Exhibit(title, whole + paragraph(decision.detail), from_end=not whole)

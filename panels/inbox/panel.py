@@ -159,6 +159,10 @@ class App(Panel[list[Card]]):
         if card := self.card:
             self.open(Viewer(f"{card.name} {card.title[:100]}", self.evidence.rows, card.task))
 
+    @action("", "See the providers and keys")
+    def show_providers(self) -> None:
+        self.go("settings", "providers and keys")
+
     @action("space", "Read on in the evidence", listed=False)
     def read_on(self) -> None:
         self.evidence.page_down()

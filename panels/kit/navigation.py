@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from panels.kit.panel import Panel
 
 PAGE_KEYS = " ".join(str(page.number) for page in PAGES)
+_PALETTE_ONLY = "In the palette"
 
 
 def keys_text(keys: tuple[str, ...]) -> str:
@@ -95,11 +96,13 @@ class Navigation:
     def show_help(self) -> None:
         groups: dict[str, list[Row]] = {}
         for offer in self.panel.offers():
-            if offer.action.keys:
-                title = getattr(offer.owner, "GROUP", "Here")
-                keys, tone = cell(keys_text(offer.action.keys), 12), "muted" if offer.obstacle else ""
-                row = Row([(keys, "accent"), (offer.action.label, tone)], wrap=True, indent=12)
+            if offer.action.keys or offer.action.listed:
+                title = getattr(offer.owner, "GROUP", "Here") if offer.action.keys else _PALETTE_ONLY
+                keys = keys_text(offer.action.keys) or ":"
+                row = _help_row(keys, offer.action.label, "muted" if offer.obstacle else "")
                 groups.setdefault(title, []).append(row)
+        groups["Pages"] = [_help_row(f"{page.number} Alt+{page.number}", page.name) for page in PAGES]
+        groups[_PALETTE_ONLY] = groups.pop(_PALETTE_ONLY)
         rows = [row for title, group in groups.items() for row in (heading(title), *group, BLANK)]
         self.panel.open(Viewer("Keys", rows))
 
@@ -124,6 +127,10 @@ class Navigation:
     def close_interface(self) -> None:
         about = "Every pane closes, the shell too. The work goes on, and `factory` brings you back."
         self.panel.open(Confirm("Close the interface?", about), lambda _: self.panel.steer("close"))
+
+
+def _help_row(keys: str, label: str, tone: str = "") -> Row:
+    return Row([(cell(keys, 12), "accent"), (label, tone)], wrap=True, indent=12)
 
 
 def _palette_row(offer: Offer, key: str) -> Row:

@@ -54,6 +54,7 @@ class Panel(Shell, Generic[Data]):
     DEFAULT_CSS = """
     #panel-body { height: 1fr; }
     #panel-footer { height: 2; background: $surface; }
+    ToastRack { margin-bottom: 2; }
     """
 
     def __init__(self, project: Project, client: Client | None = None) -> None:

@@ -111,7 +111,7 @@ def draw(line: Line, width: int, base: Style, dark: bool) -> Strip:
     left, right = Strip(_segments(line.left, base, dark)), Strip(_segments(line.right, base, dark))
     right = right.crop(0, width - min(left.cell_length, width // 3))
     room = max(0, width - right.cell_length - bool(right.cell_length and line.left))
-    if left.cell_length > room and room and not line.row.wrap:
+    if left.cell_length > room and room and not line.row.wrap and cell_len(left.text.rstrip()) > room:
         left = Strip([*left.crop(0, room - 1), Segment("…", base + style("muted", dark))])
     return Strip.join([left.crop(0, room).extend_cell_length(width - right.cell_length, base), right])
 

@@ -17,7 +17,7 @@ from textual.widget import Widget
 
 from factory.errors import FactoryError
 from factory.paths import Project
-from panels.kit import mailbox
+from panels.kit import mailbox, presence
 from panels.kit.actions import Offer, offers_of
 from panels.kit.text import plain
 
@@ -183,6 +183,7 @@ class Shell(App[None], inherit_bindings=False):  # Textual's own would quit on C
         """Actions run here, before the next key is read, so that fast typing is taken in order."""
         if isinstance(event, events.Key | events.Paste | events.MouseDown | events.AppFocus):
             self.take_focus()
+            presence.stay(self.project)
         if isinstance(event, events.Key) and not event.is_forwarded:
             for_field = self.is_typing and (self.screen.is_modal or event.key not in ("escape", "tab"))
             if self.leaving_for:  # it was meant for there, and must set nothing off here

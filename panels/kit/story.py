@@ -53,7 +53,9 @@ def story_rows(story: Story) -> list[Row]:
         "Messages": message_rows(story.messages),
         "Log": events,
     }
-    rows = [Row([mark(task.state), (f" {task.state}", tone_of(task.state)), f"  {task.reason or ''}"], wrap=True)]
+    reason = task.reason or ""
+    why = reason.removeprefix(task.state) if reason.startswith(task.state) else f"  {reason}"
+    rows = [Row([mark(task.state), (f" {task.state}", tone_of(task.state)), why], wrap=True)]
     rows += [Row([(cell(name, 10), "muted"), value], wrap=True, indent=10) for name, value in facts.items() if value]
     return rows + [row for title, body in sections.items() if body for row in (BLANK, heading(title), *body)]
 

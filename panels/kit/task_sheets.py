@@ -5,6 +5,7 @@ from typing import ClassVar
 from textual.app import ComposeResult
 
 from factory.api.requests import Say
+from factory.model.message import PERSON
 from factory.record.reader import Reader
 from factory.views.story import Story, story
 from panels.kit.dialogs import Sheet
@@ -12,7 +13,7 @@ from panels.kit.diff import DiffView
 from panels.kit.input_box import InputBox
 from panels.kit.lines import TextView, panel_of
 from panels.kit.patches import read_patch
-from panels.kit.rows import Row
+from panels.kit.rows import BLANK, Row, Span
 from panels.kit.story import latest_findings, message_rows, story_rows, verdict_rows
 from panels.kit.theme import mark
 
@@ -92,7 +93,13 @@ class TalkSheet(TaskSheet):
         yield InputBox("Type a message", draft=f"talk {self.task_key}")
 
     def rows_of(self, data: Story) -> list[Row]:
-        return message_rows(data.messages)
+        rows = message_rows(data.messages)
+        if data.task.state == "working" and any(
+            one.sender == PERSON and one.status == "queued" for one in data.messages
+        ):
+            now: Span = ("Interrupt it", "accent", "interrupt")
+            rows += [BLANK, Row([("It reads this after its present step. ", "muted"), now], wrap=True)]
+        return rows
 
     def on_input_box_sent(self, event: InputBox.Sent) -> None:
         event.stop()

@@ -23,7 +23,7 @@ TONES = {  # on dark, on light
     "other": ("#bb9ff0", "#7447bd"),
     "on-ground": ("#15181e", "#fafaf8"),
     "on-surface": ("#1e222b", "#efefec"),
-    "on-chosen": ("#27324a", "#dce7f8"),
+    "on-chosen": ("#262f48", "#dce7f8"),  # any greener, and a terminal of 256 colours makes it a glaring teal
     "on-added": ("#182a20", "#e3f4e4"),
     "on-removed": ("#301d22", "#fbe6e6"),
 }

@@ -3,6 +3,7 @@
 from textual.app import ComposeResult
 
 from factory.api.requests import Answer
+from factory.model.task import Stage
 from factory.record.reader import Reader
 from factory.views.forge import PullLine
 from factory.views.queue import QueueLine
@@ -18,7 +19,8 @@ from panels.merges.changes import Changes, Review, caption_rows, change_rows, re
 
 _TALL = 36  # rows from which the groups stand apart
 _EMPTY = (
-    "No changes yet.\n \nPress g to type a goal. Each task's branch appears here with its diff, until it has merged."
+    "No changes yet.\n \nPress g to type a goal. Each task's branch appears here with its diff.\n \n"
+    "Press F to connect Gitea or Forgejo, and each gets a pull request too."
 )
 
 
@@ -54,6 +56,7 @@ class App(Panel[Changes]):
         self._asked: object = None
         self.reviewed: QueueLine | None = None  # whose diff is in view
         self._answering: set[str] = set()
+        self._top: str | None = None  # what is selected until the person chooses
         yield from (self.head, self.list, self.caption, self.diff)
 
     def read(self, record: Reader) -> Changes:
@@ -66,7 +69,12 @@ class App(Panel[Changes]):
         self.head.set_rows(
             [Row([("Merges", "bold"), (f"  into {data.branch}" if data.branch else "", "muted")], [place])]
         )
+        is_ours = self.list.key == self._top and not (self._answering or self.diff.scroll_y)
         self.list.set_rows(change_rows(data, self.list.room, self.size.height >= _TALL))
+        if is_ours:
+            if self.line and self.line.stage is Stage.MERGED:  # or it would sink, and hide the changes that wait
+                self.list.to_start()
+            self._top = self.list.key
         self._view()
 
     def reveal(self, what: str) -> None:

@@ -2,11 +2,21 @@
 
 from factory.views.costs import money
 from panels.kit.footer import need_you
-from panels.kit.rows import Row, Span, meter, width_of
+from panels.kit.rows import BLANK, Row, Span, meter, width_of
 from panels.kit.theme import mark, tone_of
 from panels.overview.standing import Place, Standing
 
 _WIDEST_METER, _NARROWEST_METER = 40, 4
+
+
+def stop_rows(standing: Standing) -> list[Row]:
+    """A STOP outlasts every run, so it shows whether or not one is going."""
+    rows = []
+    for number, reason in enumerate(standing.stops):
+        lift = "lift_project" if standing.stopped_here and number == 0 else "lift_all"
+        said: list[Span] = [mark("paused"), (f" Nothing new starts, because {reason}  ", "warn")]
+        rows.append(Row([*said, (" lift it ", "accent on-surface", lift)], wrap=True, indent=2))
+    return [*rows, BLANK] if rows else []
 
 
 def header_rows(project: str, standing: Standing, width: int) -> list[Row]:

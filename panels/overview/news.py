@@ -1,16 +1,14 @@
 """What happened while the person was away, and the auditor's flags, as rows."""
 
-import time
-
 from factory.paths import Project
 from factory.record.visits import last_visit, visit
-from factory.reports.digest import began, name_of, summary
+from factory.reports.digest import name_of, summary
 from factory.views.audit import TITLES, Flag
 from factory.views.digest import Digest
 from panels.kit.footer import hint
+from panels.kit.presence import left_at
 from panels.kit.rows import BLANK, Row
-
-_AWAY_SECONDS = 900  # without a key or a change of focus, in an interface that stayed open
+from panels.kit.text import clock
 
 
 class Absence:
@@ -23,11 +21,10 @@ class Absence:
 
     def end(self) -> bool:
         """The person is here. True if they have just come back."""
-        left = last_visit(self._project)
+        left = left_at(self._project)
         visit(self._project)
-        if is_back := left is not None and time.time() - left > _AWAY_SECONDS:
-            self.since = left
-        return is_back
+        self.since = left or self.since
+        return left is not None
 
 
 def news_rows(news: Digest | None) -> list[Row]:
@@ -35,7 +32,7 @@ def news_rows(news: Digest | None) -> list[Row]:
         return []
     ways = [*hint("↵", "digest", "read_news"), "  ", *hint("x", "dismiss", "dismiss_news")]
     return [
-        Row([("Since you left", "bold"), (f"  {began(news)}", "muted")], ways, key="news", value=news),
+        Row([("Since you left", "bold"), (f"  {clock(news.since)}", "muted")], ways, key="news", value=news),
         Row(["  ", summary(news)], key="news", value=news, wrap=True, indent=2),
         BLANK,
     ]

@@ -17,7 +17,7 @@ from panels.kit.input_box import InputBox
 from panels.kit.lines import Bar, LineList
 from panels.kit.panel import Panel
 from panels.kit.rows import paragraph
-from panels.overview.header import header_rows
+from panels.overview.header import header_rows, stop_rows
 from panels.overview.news import Absence
 from panels.overview.sections import Fold, Sections
 from panels.overview.standing import Shown, Standing, read_standing
@@ -55,17 +55,21 @@ class App(Panel[Standing]):
 
     def body(self) -> ComposeResult:
         self.head, self.refusal, self.list = Bar(id="head"), Bar(id="refusal"), LineList()
+        self.stops = Bar()  # above the list, so that it cannot scroll out of view
         self.goal = InputBox("Type a goal, or paste a plan", draft="goal")
         self._folds: dict[str, bool] = {}
         self._shown_before = False
         self._absence = Absence(self.project)
-        yield from (self.head, self.goal, self.refusal, self.list)
+        yield from (self.head, self.goal, self.refusal, self.stops, self.list)
 
     def read(self, record: Reader) -> Standing:
         return read_standing(record, self._absence.since)
 
     def show(self, data: Standing) -> None:
         self.head.set_rows(header_rows(self.project.name, data, self.size.width - 2))
+        if data.news and not data.news.has_news and data.news.since == self._absence.since:
+            self._absence.since = None  # what happens from now on happens before their eyes
+        self.stops.set_rows(stop_rows(data))
         sections = Sections(data, self.live.doing, self._folds, self.list.room, self.list.size.height)
         self.list.set_rows(sections.rows())
         if not self._shown_before and (self.goal.text or not data.runs):

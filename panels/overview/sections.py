@@ -44,28 +44,24 @@ class Sections:
     height: int
 
     def rows(self) -> list[Row]:
-        problems, news = self._problems(), [*self._stops(), *news_rows(self.standing.news)]
+        problems, news, offered = self._problems(), news_rows(self.standing.news), self._offered()
         if not self.standing.runs:
-            return [*self._stops(), *paragraph(START, "muted"), *([BLANK, *problems] if problems else [])]
+            return _spaced(paragraph(START, "muted"), problems, offered)
         # Tasks that only wait get the lines that are left once everything else is in view.
-        self._spare = self.height - _KEPT_FREE - len(news) - len(problems) * 3 // 2
+        self._spare = self.height - _KEPT_FREE - len(news) - 2 * len(offered) - len(problems) * 3 // 2
         self._spare -= sum(
             2 + min(len(run.phases), _MOST_PHASES) + len(run.placed[Place.UNDER_WAY]) for run in self.standing.runs
         )
         self._id_width = max((len(task.id) for run in self.standing.runs for task in run.outcome.tasks), default=2)
         progress = [row for run in self.standing.runs for row in self._run(run)]
         progress = [heading("Progress"), *progress] if len(self.standing.runs) > 1 else progress
-        sections = [progress, problems, self._completed()]
-        return news + [row for section in sections if section for row in (BLANK, *section)][1:]
+        return news + _spaced(progress, problems, offered, self._completed())
 
-    def _stops(self) -> list[Row]:
-        """A STOP outlasts every run, so it shows whether or not one is going."""
-        rows = []
-        for number, reason in enumerate(self.standing.stops):
-            lift = "lift_project" if self.standing.stopped_here and number == 0 else "lift_all"
-            said: list[Span] = [mark("paused"), (f" Nothing new starts, because {reason}  ", "warn")]
-            rows.append(Row([*said, (" lift it ", "accent on-surface", lift)], wrap=True, indent=2))
-        return [*rows, BLANK] if rows else []
+    def _offered(self) -> list[Row]:
+        title = heading("Offered", count(self.standing.offered, "new task")).left
+        return [Row(title, hint("↵", "board", "show_page:7"), key="offered", value="board")] * bool(
+            self.standing.offered
+        )
 
     def _run(self, run: Shown) -> list[Row]:
         found, key = run.outcome, run.run
@@ -122,8 +118,10 @@ class Sections:
         costs = [entry.task.cost for entry in entries]
         cost = money(sum(filter(None, costs))) if any(costs) else "unpriced" if None in costs else ""
         state = "merged" if done == len(entries) else "working" if begun else "pending"
+        state = "dropped" if all(entry.task.state == "dropped" for entry in entries) else state
         title: list[Span] = [mark(state), (f" {name or 'Tasks'}", "bold" if state == "working" else "")]
-        note = f"  {done}/{len(entries)}" + (f"  ▸ {len(hidden)} waiting" if hidden else "")
+        note = "  dropped" if state == "dropped" else f"  {done}/{len(entries)}"
+        note += f"  ▸ {len(hidden)} waiting" if hidden else ""
         rows = [Row([*title, (note, "muted")], [(cost, "muted")], key=key, value=Fold(not hidden))]
         for entry in entries:
             if entry.place in (Place.UNDER_WAY, Place.WAITING) and entry.key not in hidden:
@@ -206,6 +204,10 @@ class Sections:
 
     def _name(self, entry: Entry) -> str:
         return entry.key if len(self.standing.runs) > 1 else entry.task.id
+
+
+def _spaced(*sections: list[Row]) -> list[Row]:
+    return [row for section in sections if section for row in (BLANK, *section)][1:]
 
 
 def _problem(title: list[Span], reason: str, key: str, task: str | None, leads_to: Decision | str | None) -> list[Row]:

@@ -11,6 +11,7 @@ from factory.record.reader import Reader
 from factory.views.audit import Flag, last_flags
 from factory.views.digest import Digest, digest_since
 from factory.views.outcome import Outcome, TaskLine, inbox, outcome, runs
+from factory.views.todo import stored_offers
 
 _RECENT_RUNS = 20
 # These wait for the person, but nothing has gone wrong.
@@ -49,6 +50,7 @@ class Standing(Struct, frozen=True):
     news: Digest | None  # since the person left
     stops: list[str]  # each STOP that is on, with this project's first
     stopped_here: bool
+    offered: int  # by inbox.md and the workers
 
 
 def read_standing(record: Reader, left: float | None = None) -> Standing:
@@ -59,7 +61,8 @@ def read_standing(record: Reader, left: float | None = None) -> Standing:
     shown.sort(key=lambda run: (run.outcome.state is RunState.QUEUED, not run.outcome.moving))
     news = digest_since(record, left) if left else None
     unconfined, here = record.fact("engine", "unconfined", str), stop_file(record.project, everywhere=False).exists()
-    return Standing(shown, inbox(record), unconfined, last_flags(record), news, stops(record.project), here)
+    offered = len(stored_offers(record))
+    return Standing(shown, inbox(record), unconfined, last_flags(record), news, stops(record.project), here, offered)
 
 
 def _sort(record: Reader, name: str) -> Shown:

@@ -86,7 +86,10 @@ def tree_rows(tree: Tree, folded: Container[str], width: int) -> list[Row]:
         done = sum(entry.line.state in ("merged", "dropped") for entry in entries)
         title: list[Span] = [("▸ " if key in folded else "▾ ", "muted", f"fold:{key}"), (name or "Tasks", "bold")]
         tally = f"{done}/{len(entries)}" if any(entry.is_real for entry in entries) else count(len(entries), "task")
-        rows += [BLANK, Row([*title, (f"  {tally}", "good" if done == len(entries) else "muted")], key=key, value=name)]
+        tone = "good" if done == len(entries) else "muted"
+        if all(entry.line.state == "dropped" for entry in entries):
+            tally, tone = "dropped", "muted"
+        rows += [BLANK, Row([*title, (f"  {tally}", tone)], key=key, value=name)]
         if key not in folded:
             rows += [_task_row(run.id, entry, entry.plan.id in asking, id_width, width) for entry in entries]
     return rows

@@ -77,6 +77,8 @@ class Costs(Section[Spending]):
 
 
 def _other(cost: Cost) -> str:
+    if cost.name == "/":
+        return "Outside any run"
     return cost.name.removesuffix("/") + " The CEO" if cost.name.endswith("/") else cost.name
 
 

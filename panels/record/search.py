@@ -13,6 +13,7 @@ from panels.kit.rows import BLANK, Row, Span
 from panels.record.section import Section
 
 _SHOWN = 50
+_RULE = re.compile(r"([-=_])\1{7,}")  # a test runner's would fill whole lines of a passage
 
 
 class Search(Section[list[Hit]]):
@@ -44,7 +45,8 @@ def _rows(key: str, hit: Hit) -> list[Row]:
     head: list[Span] = [(task or hit.run or "CEO", "bold"), (f"  {hit.kind}", "muted")]
     day = time.strftime("%d %b %H:%M", time.localtime(hit.at))
     matched = "|".join(map(re.escape, sorted(filter(None, hit.matched), key=len, reverse=True)))
-    pieces = re.split(rf"\b({matched})\b", hit.text) if matched else [hit.text]
+    text = _RULE.sub(r"\1\1\1", hit.text)
+    pieces = re.split(rf"\b({matched})\b", text) if matched else [text]
     words: list[Span] = [(piece, "bold accent" if number % 2 else "") for number, piece in enumerate(pieces)]
     return [
         Row(head, [(day, "muted")], key=key, task=task, value=hit),

@@ -2,6 +2,7 @@ from factory.api.notices import Changed
 from factory.errors import BadInput
 from factory.integrations.todo import offers_in, read_lines, todo_file
 from panels.board.panel import App
+from tests.panels.seeding import plan_of
 
 
 async def test_an_empty_board_says_what_to_do_and_names_a_bad_file(drive, project):
@@ -31,6 +32,12 @@ async def test_columns_hold_tasks_by_state_and_filter_by_phase(seed, drive):
         seed.finish("R1/T5")
         await panel.sees("Checking  2")
         assert panel.app.selected_task() == "R1/T5"
+
+
+async def test_a_tall_board_shows_whole_titles(seed, drive):
+    seed.run(plan_of({"Core": ["Round every total to the nearest cent"]}))
+    async with drive(App, (100, 26)) as panel:
+        await panel.until(lambda: panel.text.count("cent") == 2)  # on its card, and in the line of detail
 
 
 async def test_a_line_of_todo_txt_is_accepted_or_dismissed_by_key(drive, project):

@@ -44,6 +44,10 @@ async def test_each_decision_shows_what_is_needed_to_decide_it(seed, drive):
         assert (panel.toasts, panel.posts) == (["This decision has nothing to retry."], [])
         panel.send("x", *"Keep the tests", "enter")
         await panel.until(lambda: answers(panel) == [("D2", "reject", "Keep the tests")])
+        await panel.settle()
+        await panel.press("end")
+        await panel.click("Enter or test a key")
+        assert panel.steered == [("go", 4, "settings")]
 
 
 async def test_a_question_takes_a_key_a_click_or_free_text(seed, drive):

@@ -113,6 +113,10 @@ def test_any_text_is_drawn_exactly_as_wide_as_asked_and_wrapping_loses_none(text
     assert "".join("".join(wrapped).split()) == "".join(plain(text).split())
 
 
+def test_a_space_past_the_edge_costs_no_letter():
+    assert draw(lay_out([Row(["it rejects "])], 10)[0], 10, Style(), True).text == "it rejects"
+
+
 @pytest.mark.parametrize(
     ("width", "trouble", "left", "right"),
     [

@@ -109,6 +109,8 @@ async def test_the_palette_and_the_help_list_the_declared_actions(two_tasks, dri
     async with drive(Tasks, (70, 50)) as panel:
         await panel.press("?")
         await panel.sees("Break", "Interrupt its worker", "1–9")
+        await panel.press("end")
+        await panel.sees("6 Alt+6     Git", "Revert the merged task")
         await panel.press("escape")
         await panel.type(":never")
         await panel.sees("Never · It is Sunday.")
@@ -158,7 +160,10 @@ async def test_a_message_to_a_worker_shows_as_queued_and_then_delivered(two_task
     async with drive(Tasks) as panel:
         panel.client.replies["/messages"] = lambda body: two_tasks.apply(person.say, body.to, body.text)
         panel.send("t", *"Use 2 decimalz", "backspace", "s", "enter")
-        await panel.sees("Use 2 decimals", "queued")
+        await panel.sees("Use 2 decimals", "queued", "after its present step")
+        await panel.click("Interrupt it")
+        assert panel.posts[-1] == ("/runs/R1/tasks/T1/interrupt", None)
+        await panel.press("t")  # the pilot's click also counts as one beside the sheet
         two_tasks.apply(work.delivered, list(two_tasks.state.messages)[-1])
         await panel.sees("delivered")
         assert panel.steered == []

@@ -34,6 +34,19 @@ async def test_a_waiting_change_shows_its_findings_and_is_approved_or_rejected(s
         assert "An empty order" not in panel.text
 
 
+async def test_the_selection_leaves_a_merged_change_unless_the_person_chose_it(seed, drive):
+    seed.run(plan_of({"Shop": SHOP["Endpoints"][:3]}))
+    seed.merge("R1/T1")
+    async with drive(App, HALF) as panel:
+        await panel.sees("Merged")
+        seed.hold_for_approval("R1/T2")
+        await panel.until(lambda: panel.app.list.key == "R1/T2")
+        await panel.press("end")
+        seed.hold_for_approval("R1/T3")
+        await panel.sees("To approve  2")
+        assert panel.app.list.key == "R1/T1"
+
+
 async def test_hunk_gets_the_patch_and_findings_and_our_view_stands_in(seed, drive, tmp_path, monkeypatch):
     waiting(seed)
     hunk = tmp_path / "hunk"

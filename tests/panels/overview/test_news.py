@@ -3,9 +3,12 @@ import time
 
 from factory.api.client import Client
 from factory.brakes import set_stop, stops
+from factory.integrations.todo import make_offer
+from factory.policy import planning
 from factory.policy.state import Draft
 from factory.record import visits
 from factory.views.audit import FLAGS, flags
+from factory.views.todo import STORED
 from panels.kit import mailbox
 from panels.overview.panel import App
 from panels.record.panel import App as Record
@@ -37,6 +40,32 @@ async def test_home_says_what_happened_since_you_left_and_leads_to_the_digest(se
         await panel.sees("T6 Sessions")
 
 
+async def test_what_happens_while_the_person_is_here_is_no_news(seed, drive, project):
+    seed.run(plan_of(SHOP))
+    leave(project, 60)
+    async with drive(App) as panel:
+        await panel.sees("Progress")
+        seed.now = time.time()
+        seed.merge("R1/T1")
+        await panel.sees("Completed")
+        assert "Since you left" not in panel.text
+
+
+async def test_a_key_in_another_panel_prolongs_a_visit_but_ends_no_absence(drive, project):
+    async with drive(Record) as panel:
+        for away, prolonged in ((600, True), (3600, False)):
+            leave(project, away)
+            await panel.press("j")
+            assert (time.time() - visits.last_visit(project) < away) is prolonged
+
+
+async def test_a_phase_that_was_dropped_gets_no_tick(seed, drive):
+    seed.run(plan_of({"Core": ["Orders"], "Docs": ["API guide"]}))
+    seed.apply(planning.drop_task, "R1/T2", "")
+    async with drive(App) as panel:
+        await panel.sees("– Docs  dropped")
+
+
 async def test_a_flag_is_a_problem_that_can_be_dismissed(seed, drive, project):
     seed.now -= 5 * 3600
     seed.busy()
@@ -62,6 +91,16 @@ async def test_a_stop_shows_with_no_run_going_and_is_lifted_by_a_click(seed, dri
         await panel.click("lift it")
         await panel.until(lambda: "Nothing new starts" not in panel.text)
         assert not stops(project)
+
+
+async def test_home_points_to_the_tasks_that_are_offered(seed, drive, project):
+    seed.run(plan_of({"Docs": ["API guide"]}))
+    offer = make_offer("Fix the login", "", "inbox.md")
+    seed.apply(Draft.remember, STORED, offer.id, offer)
+    async with drive(App) as panel:
+        await panel.sees("Offered  1 new task")
+        await panel.press("end", "enter")
+        assert panel.steered == [("go", 7, "board")]
 
 
 async def test_the_projects_own_decision_is_one_problem_and_names_no_run(seed, drive, project):

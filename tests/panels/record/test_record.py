@@ -54,9 +54,11 @@ async def test_the_log_pages_back_and_follows_news_only_from_the_top(seed, drive
 
 async def test_costs_and_stories(seed, drive):
     seed.busy().charge("R1/", None, "ceo")
+    seed.charge("/", 0.0, "ceo")
     async with drive(App) as panel:
         await panel.click("Costs")
         await panel.sees("$1.02", "1 unpriced", "By day", "local/small-model", "R1 The CEO", "R1/T6 Sessions")
+        await panel.sees("Outside any run")
         await panel.press("j")
         assert panel.app.selected_task() == "R1/T6"
         await panel.press("l")
