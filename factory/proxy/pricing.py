@@ -10,7 +10,7 @@ from factory.proxy.grant import Grant
 from factory.proxy.routes import goes_to
 
 
-async def add_price(usage: Usage, grant: Grant, billed: float | None) -> Usage:
+async def add_price(usage: Usage, grant: Grant, billed: float | None = None) -> Usage:
     price = grant.prices.get(usage.model)
     # Its price depends on the host that it picks for each request. Elsewhere a `cost` may be in any unit.
     if price is None and billed is not None and goes_to(grant, "openrouter"):
