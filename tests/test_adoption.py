@@ -1,9 +1,12 @@
 import subprocess
 
 import pytest
+from click.testing import CliRunner
 
 from factory import adoption
+from factory.agents.ceo.briefing import plan_text
 from factory.cli.commands.init import offer_repository
+from factory.cli.main import factory
 from factory.errors import BadInput
 from factory.integrations.todo import Offer, planned_task
 from factory.paths import Project
@@ -90,3 +93,13 @@ def test_a_research_project_has_a_researcher_and_no_folder_is_started_twice(tmp_
     assert git(project, "ls-files") == "README.md\n" and git(project, "status", "--porcelain") == ""
     with pytest.raises(BadInput, match="not empty"):
         adoption.new_project(project.root, "software")
+
+
+def test_in_a_research_project_the_ceo_and_a_dry_run_are_shown_which_task_is_the_developers(tmp_path):
+    project = adoption.new_project(tmp_path / "study", "research")
+    roles, text = load_settings(project).worker_roles(), "- Read up\n- Plot it (role: developer)"
+    plan = read_plan(text, "plan", roles)
+    assert read_plan(plan_text(plan), "plan", roles) == plan
+    (file := tmp_path / "plan.md").write_text(text)
+    result = CliRunner().invoke(factory, ["-C", str(project.root), "run", "--dry-run", "--plan", str(file)])
+    assert "Plot it\nrole: developer" in result.output

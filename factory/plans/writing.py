@@ -13,7 +13,7 @@ from factory.plans.validation import LineFault
 
 
 def write_plan(plan: Plan, default_role: str = DEFAULT_ROLE) -> str:
-    """`default_role` is that of the project which will read it back."""
+    """`default_role` is that of the project which will read it back. With none, every task names its role."""
     titled = _is_plain_heading(plan.goal) and not fields.PHASE.fullmatch(fields.bare(plan.goal))
     blocks = [f"# {plan.goal}" if titled else f"goal: {_json(plan.goal)}"]
     if plan.notes:

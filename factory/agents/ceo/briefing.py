@@ -47,7 +47,7 @@ def how_checked(settings: Settings, check: str) -> str:
 
 
 def plan_text(plan: Plan) -> str:
-    text = write_plan(plan)
+    text = write_plan(plan, default_role="")
     return text if len(text) <= _PLAN else f"{text[:_PLAN]}\n[The plan goes on. show_task gives any one task.]"
 
 

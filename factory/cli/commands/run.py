@@ -47,7 +47,7 @@ def command(
     if plan_file:
         request, plan = _read(client, plan_file)
         if dry_run:
-            _print_tasks(plan, as_json)
+            _print_tasks(client, plan, as_json)
             return
     if not (client.project.root / ".git").exists():
         from factory.cli.commands.init import offer_repository
@@ -101,7 +101,7 @@ def _ask() -> Answer | None:
     return None
 
 
-def _print_tasks(plan: Plan, as_json: bool) -> None:
+def _print_tasks(client: Client, plan: Plan, as_json: bool) -> None:
     """With all that was read of each, so that a misread line shows."""
     lines = task_lines(tasks_of(plan), {})
     if as_json:
@@ -110,5 +110,7 @@ def _print_tasks(plan: Plan, as_json: bool) -> None:
         print_json({"tasks": [line | {name: getattr(task, name) for name in fields} for line, task in tasks]})
     else:
         from factory.plans.writing import write_plan
+        from factory.settings.project import load_settings
 
-        click.echo(plain(write_plan(plan)).rstrip() + "\n\nAt the start:" + "\n".join(task_table(lines)))
+        text = write_plan(plan, load_settings(client.project).project.default_role)
+        click.echo(plain(text).rstrip() + "\n\nAt the start:" + "\n".join(task_table(lines)))
