@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from factory.engine.consulting import Consultant, configured, name_of
 from factory.errors import FactoryError
@@ -16,7 +16,7 @@ from factory.model.settings import Role
 from factory.model.task import Extent, Stage, Task
 from factory.model.usage import Usage
 from factory.policy import questions
-from factory.proxy.grant import Grant, Price
+from factory.proxy.grant import Grant
 from factory.proxy.pricing import add_price
 from factory.settings.config import DecisionModel, choose_alternative, choose_model
 
@@ -142,8 +142,7 @@ class Adviser(Consultant):
 
 async def _prices_of(role: Role) -> tuple[float, ...] | None:
     provider, model = choose_model(role)
-    prices = {name: Price(*astuple(price)) for name, price in provider.prices.items()}
-    grant = Grant("", provider.name, provider.api, provider.base_url, "", prices=prices)
+    grant = Grant("", provider.name, provider.api, provider.base_url, "", prices=provider.prices)
     nothing, found = Usage(provider=provider.name, model=model), []
     for kind in _TOKEN_KINDS:
         if (cost := (await add_price(replace(nothing, **{kind: 1000}), grant)).cost) is None:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from factory.engine.advice import Adviser
 from factory.errors import BadInput, FactoryError
@@ -17,7 +17,7 @@ from factory.model.agent import ModelRoute
 from factory.model.settings import Role
 from factory.model.usage import Usage
 from factory.policy import spending
-from factory.proxy.grant import Exchange, Grant, Price
+from factory.proxy.grant import Exchange, Grant
 from factory.proxy.routes import is_loopback
 from factory.proxy.server import Proxy
 from factory.redaction.project import project_redactor
@@ -168,7 +168,7 @@ class Models:
             base_url=provider.base_url,
             key=provider.key or "",
             model=model,
-            prices={name: Price(*astuple(price)) for name, price in provider.prices.items()},
+            prices=provider.prices,
             allow_images=account.role.may_see_images,
             patience=account.patience,
         )

@@ -6,10 +6,9 @@ from typing import Annotated
 import aiohttp
 import msgspec
 from msgspec import Meta, Struct
-from msgspec.structs import astuple
 
 from factory.model.question import DECISION_MODEL, YES, Answer, Question
-from factory.proxy.grant import Grant, Price
+from factory.proxy.grant import Grant
 from factory.settings.config import DecisionModel, decision_model_key
 
 _LONGEST_TEXT, _LONGEST_DIFF, _LONGEST_OPTION = 6000, 24_000, 400  # characters; Jev is said to take 32k tokens
@@ -48,7 +47,7 @@ def grant_for(block: DecisionModel, account: str) -> Grant:
         base_url=block.url,
         key=decision_model_key() or "",
         model=block.model,
-        prices={name: Price(*astuple(price)) for name, price in block.prices.items()},
+        prices=block.prices,
     )
 
 

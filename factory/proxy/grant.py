@@ -6,16 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from factory.model.agent import Api
-from factory.model.usage import Usage
-
-
-class Price(Struct, frozen=True):
-    """Dollars per million tokens. Cached tokens with no price of their own cost as much as other input."""
-
-    input: float
-    output: float
-    cache_read: float | None = None
-    cache_write: float | None = None
+from factory.model.usage import Price, Usage
 
 
 class Grant(Struct, frozen=True):

@@ -10,7 +10,8 @@ from msgspec import Meta, Struct, field, structs
 from factory import paths
 from factory.errors import BadInput, NotFound
 from factory.model.agent import Api
-from factory.model.settings import Dollars, Role
+from factory.model.settings import Role
+from factory.model.usage import Price
 from factory.settings import toml_file
 from factory.settings.key_file import find_key
 from factory.settings.shapes import BadKey, convert, did_you_mean
@@ -22,15 +23,6 @@ Variable = Annotated[
 ]
 AlertUrl = Annotated[str, Meta(pattern=r"^\w+://", description="an Apprise URL, such as ntfy://topic")]
 Tokens = Annotated[int, Meta(ge=1, le=1_000_000_000)]
-
-
-class Price(Struct, frozen=True, kw_only=True):
-    """Dollars per million tokens. Cached tokens with no price of their own cost as much as input."""
-
-    input: Dollars
-    output: Dollars
-    cache_read: Dollars | None = None
-    cache_write: Dollars | None = None
 
 
 class ProviderBlock(Struct, frozen=True, kw_only=True):

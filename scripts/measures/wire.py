@@ -99,7 +99,8 @@ def _litellm(program: Path, upstream: str) -> Iterator[str]:
 
 
 async def _serve(upstream: str) -> None:
-    from factory.proxy.grant import Grant, Price
+    from factory.model.usage import Price
+    from factory.proxy.grant import Grant
     from factory.proxy.server import Proxy
     from factory.redaction.canaries import make_registered
     from factory.redaction.redactor import Redactor

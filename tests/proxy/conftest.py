@@ -6,7 +6,8 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from factory.proxy.grant import Grant, Price
+from factory.model.usage import Price
+from factory.proxy.grant import Grant
 from factory.proxy.server import Proxy
 from factory.redaction.canaries import make_registered
 from factory.redaction.redactor import Redactor

@@ -1,5 +1,5 @@
-from factory.model.usage import Usage
-from factory.proxy.grant import Grant, Price
+from factory.model.usage import Price, Usage
+from factory.proxy.grant import Grant
 from factory.proxy.pricing import add_price
 
 

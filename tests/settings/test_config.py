@@ -2,8 +2,8 @@ import pytest
 
 from factory.errors import BadInput
 from factory.model.settings import Role
+from factory.model.usage import Price
 from factory.settings.config import (
-    Price,
     change_config,
     choose_alternative,
     choose_model,
