@@ -146,15 +146,13 @@ def _decision_model(project: Project) -> tuple[State, str]:
 def try_decision_model(project: Project, found: Health) -> Health:
     """One real call, through the project's engine. Its result takes the place of the untried check."""
     from factory.api.client import Client
-    from factory.api.connection import outside_panes
-    from factory.api.requests import Environment
     from factory.model.question import LIMIT_SECONDS, Asked
     from factory.settings.config import config_file, load_config
 
     if load_config().decision_model is None:
         raise BadInput(f"There is no decision model to try. Add [decision_model] to {config_file()}.")
-    if (client := Client(project)).is_running():  # this shell's key may be newer than the engine's
-        client.post("/engine/environment", Environment(variables=outside_panes()))
+    if (client := Client(project)).is_running():
+        client.share_environment()
     asked = client.post("/questions/trial", None, Asked)
     if (answer := asked.answer) is None:
         check = Check("decisions", "failed", f"{asked.model} {asked.trouble.removesuffix('.')}.")

@@ -55,6 +55,13 @@ class Client:
         with request(self.project, "GET", path, start=False) as response:
             return msgspec.json.decode(response.read(), type=shape)
 
+    def share_environment(self) -> None:
+        """Give the engine this process's PATH and keys, which may be newer than those it started with."""
+        from factory.api.connection import outside_panes
+        from factory.api.requests import Environment
+
+        self.post("/engine/environment", Environment(variables=outside_panes()))
+
     def stop(self) -> bool:
         """End the engine and the workers, and wait until they have gone. False if nothing was running."""
         from factory.api.connection import EngineAway, await_exit

@@ -7,9 +7,8 @@ from contextlib import suppress
 import click
 
 from factory.api.client import Client
-from factory.api.connection import EngineAway, outside_panes
+from factory.api.connection import EngineAway
 from factory.api.notices import Changed, Live
-from factory.api.requests import Environment
 from factory.cli.output import event_line, headline, one_line, print_outcome, progress
 from factory.errors import FactoryError
 from factory.record.reader import Reader
@@ -27,7 +26,7 @@ def get_ready(client: Client) -> None:
     for name in ("git", "tmux", "node", "pi", "rg"):
         require(name, progress)
     if client.is_running():
-        client.post("/engine/environment", Environment(variables=outside_panes()))
+        client.share_environment()
 
 
 def await_rest(client: Client, run: str) -> Outcome:

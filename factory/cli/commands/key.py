@@ -101,12 +101,10 @@ def forget(name: str) -> None:
 @json_option
 def try_key(name: str, model: str, as_json: bool) -> None:
     """Send a provider one tiny request through the proxy."""
-    from factory.api.connection import outside_panes
-    from factory.api.requests import Environment
 
     provider(name)
     client = client_here()
-    client.post("/engine/environment", Environment(variables=outside_panes()))
+    client.share_environment()
     trial = client.post(trial_path(name), TryProvider(model=model), Trial)
     if as_json:
         print_json(trial)
