@@ -38,10 +38,6 @@ class Started(Struct, frozen=True):
         return lines + ([f"Left out {len(self.left_out) - most:,} more."] if len(self.left_out) > most else [])
 
 
-def has_repository(project: Project) -> bool:
-    return (project.root / ".git").exists()
-
-
 def refuse_home(project: Project) -> None:
     if Path.home().resolve().is_relative_to(project.root):
         raise BadInput(
@@ -53,7 +49,7 @@ def refuse_home(project: Project) -> None:
 def start_repository(project: Project) -> Started:
     """The repository is built aside and moved in whole, so a refusal or a crash leaves the folder without one."""
     root = project.root
-    if has_repository(project):
+    if project.has_repository:
         raise Conflict(f"{root} is a git repository already.")
     refuse_home(project)
     if not os.access(root, os.W_OK):

@@ -98,6 +98,10 @@ class Project:
             write_atomically(self.folder / ".gitignore", "*\n")
 
     @property
+    def has_repository(self) -> bool:
+        return (self.root / ".git").exists()
+
+    @property
     def worktrees(self) -> Path:
         return data_dir() / "worktrees" / self.id
 

@@ -69,7 +69,7 @@ def find_command(project: Project, content: str, columns: int = 200) -> list[str
         return None
     config = project.runtime / "config"
     if content == "lazygit":
-        if not (project.root / ".git").exists():
+        if not project.has_repository:
             return None
         write_atomically(config / "lazygit.yml", LAZYGIT_CONFIG)
         return [str(program), "--use-config-file", str(config / "lazygit.yml"), "--path", str(project.root)]

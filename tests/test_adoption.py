@@ -5,8 +5,8 @@ from click.testing import CliRunner
 
 from factory import adoption
 from factory.agents.ceo.briefing import plan_text
-from factory.cli.commands.init import offer_repository
 from factory.cli.main import factory
+from factory.cli.preparing import offer_repository
 from factory.errors import BadInput
 from factory.integrations.todo import Offer, planned_task
 from factory.paths import Project

@@ -19,16 +19,6 @@ _ENGINE_DEATHS = 20
 _UNSHOWN = ("worker.said", "task.checked", "message.delivered")
 
 
-def get_ready(client: Client) -> None:
-    """Install what a run needs, and give a running engine this shell's PATH and keys."""
-    from factory.programs.install import require
-
-    for name in ("git", "tmux", "node", "pi", "rg"):
-        require(name, progress)
-    if client.is_running():
-        client.share_environment()
-
-
 def await_rest(client: Client, run: str) -> Outcome:
     """An engine that dies meanwhile is started again; one that is stopped has paused the run."""
     for _ in range(_ENGINE_DEATHS):
@@ -50,6 +40,22 @@ def follow(client: Client, started: Outcome, as_json: bool, detach: bool = False
     print_outcome(result, as_json)
     if not detach and result.state != "finished":
         sys.exit(WAITING_FOR_A_PERSON)
+
+
+def await_proposal(client: Client, started: Outcome, as_json: bool, detach: bool) -> None:
+    """Like `follow`, but only until the CEO has made its proposal: the run's tasks may go on for hours."""
+    result = None
+    try:
+        with suppress(EngineAway):
+            result = None if detach else client.post(f"/runs/{started.run}/replan/wait", None, Outcome)
+    except KeyboardInterrupt:
+        progress("\nThe CEO goes on. Its proposal will be in `factory inbox`.")
+        sys.exit(130)
+    if result is None or not result.decisions:
+        follow(client, started, as_json, detach)
+        return
+    print_outcome(result, as_json)
+    sys.exit(WAITING_FOR_A_PERSON)
 
 
 class _Progress:

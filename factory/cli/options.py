@@ -83,3 +83,9 @@ complete_task = completer(task_ids)
 run_option = click.option(
     "--run", metavar="RUN", shell_complete=complete_run, help="A run such as R1, rather than the latest."
 )
+only_run_option = click.option(
+    "--run",
+    metavar="RUN",
+    shell_complete=complete_run,
+    help="One run such as R1, or latest, rather than the whole project.",
+)

@@ -14,7 +14,7 @@ def is_needed(project: Project) -> bool:
         load_settings(project), load_config(), stored_keys()
     except FactoryError:
         return False
-    return not (project.root / ".git").exists() or not has_model(project)
+    return not project.has_repository or not has_model(project)
 
 
 def has_model(project: Project) -> bool:

@@ -32,7 +32,7 @@ class Steps:
 
     def first(self) -> Ask:
         try:
-            if not adoption.has_repository(self.project):
+            if not self.project.has_repository:
                 adoption.refuse_home(self.project)
         except BadInput:
             return self.elsewhere(f"This folder holds all your files, so it cannot be a project. {_DEMO}")
@@ -126,7 +126,7 @@ class Steps:
         return Ask("How is work checked?", about, options, stage="Check")
 
     def git(self) -> Ask:
-        if adoption.has_repository(self.project):
+        if self.project.has_repository:
             return self.start()
 
         def begin() -> Ask:

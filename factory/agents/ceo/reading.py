@@ -77,7 +77,7 @@ def visible_files(project: Project, under: str = ".") -> list[str]:
     with tempfile.TemporaryDirectory() as scratch:
         git = [str(install.require("git")), "--literal-pathspecs", "-c", "core.fsmonitor=false"]
         environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-        if not (project.root / ".git").exists():  # a borrowed repository makes its .gitignore count
+        if not project.has_repository:  # a borrowed repository makes its .gitignore count
             run([*git, "init", "-q", "--bare", "--template=", scratch], env=environment, check=True)
             git += [f"--git-dir={scratch}", "--work-tree=."]
         try:

@@ -179,7 +179,7 @@ def _find_items(path: str, text: str) -> Iterator[tuple[bool, str]]:
 
 
 def _recent_commits(project: Project) -> tuple[str, ...]:
-    if not (project.root / ".git").exists():
+    if not project.has_repository:
         return ()
     log = subprocess.run(
         [install.require("git"), "log", f"-{COMMITS}", "--no-show-signature", "--format=%as %s"],

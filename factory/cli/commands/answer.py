@@ -2,9 +2,9 @@ import click
 
 from factory.api.client import Client
 from factory.api.requests import Answer
-from factory.cli.following import get_ready
 from factory.cli.options import client_here, completer, json_option, project_command, project_here
 from factory.cli.output import print_json
+from factory.cli.preparing import get_ready
 from factory.record.reader import Reader
 from factory.views.outcome import Outcome, inbox
 from factory.views.project_decision import ID

@@ -5,7 +5,7 @@ from typing import get_args
 import click
 from msgspec.structs import astuple
 
-from factory.cli.options import client_here, complete_run, json_option, project_command
+from factory.cli.options import client_here, json_option, only_run_option, project_command
 from factory.cli.output import one_line, print_json
 from factory.views.costs import Cost, Grouping, costs, money, ranked, total
 
@@ -14,12 +14,7 @@ _COLUMNS = ("requests", "input", "output", "cache_read", "cache_write")
 
 @project_command
 @click.option("--by", type=click.Choice(get_args(Grouping), case_sensitive=False), default="task", show_default=True)
-@click.option(
-    "--run",
-    metavar="RUN",
-    shell_complete=complete_run,
-    help="One run such as R1, or latest, rather than the whole project.",
-)
+@only_run_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV. Dollars are empty where no price is known.")
 @json_option
 def command(by: Grouping, run: str | None, as_csv: bool, as_json: bool) -> None:

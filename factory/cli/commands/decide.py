@@ -1,8 +1,9 @@
 import click
 
 from factory.api.steering import RecordChoice
-from factory.cli.following import follow, get_ready
+from factory.cli.following import follow
 from factory.cli.options import client_here, detach_option, json_option, project_command
+from factory.cli.preparing import get_ready
 from factory.views.outcome import outcome
 
 

@@ -4,9 +4,10 @@ import click
 
 from factory.api.client import Client
 from factory.api.requests import Answer, StartRun
-from factory.cli.following import WAITING_FOR_A_PERSON, await_rest, get_ready
+from factory.cli.following import WAITING_FOR_A_PERSON, await_rest
 from factory.cli.options import json_option
 from factory.cli.output import print_outcome, progress
+from factory.cli.preparing import get_ready
 from factory.views.outcome import outcome
 
 _WATCHABLE_PAUSE = 2.0

@@ -1,9 +1,10 @@
 import click
 
 from factory.api.client import Client
-from factory.cli.following import follow, get_ready
+from factory.cli.following import follow
 from factory.cli.options import client_here, detach_option, folder_option, json_option, run_option
 from factory.cli.output import one_line, print_json
+from factory.cli.preparing import get_ready
 from factory.views.forge import connection, pulls
 from factory.views.outcome import Outcome
 

@@ -1,16 +1,12 @@
 import click
 
-from factory.cli.options import bare_json_option, project_command, project_here
+from factory.cli.options import bare_json_option, completer, project_command, project_here
 from layouts import interface
 from layouts.pages import PAGES
 
 
-def _complete_page(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
-    return [name for page in PAGES if (name := page.name.lower()).startswith(typed.lower())]
-
-
 @project_command
-@click.argument("page", shell_complete=_complete_page)
+@click.argument("page", shell_complete=completer(lambda _: (page.name.lower() for page in PAGES)))
 @click.argument("panel", required=False)
 @bare_json_option
 def command(page: str, panel: str | None) -> None:

@@ -1,12 +1,8 @@
-import sys
-
 import click
 
 from factory import adoption
 from factory.cli.options import json_option, project_command, project_here
-from factory.cli.output import plain, print_json, progress
-from factory.errors import BadInput
-from factory.paths import Project
+from factory.cli.output import plain, print_json
 from factory.settings.project import load_settings, write_starter
 from factory.verification.detect import propose_check
 
@@ -20,7 +16,7 @@ def command(as_json: bool) -> None:
     """
     project = project_here()
     written = load_settings(project).project
-    started = None if adoption.has_repository(project) else adoption.start_repository(project)
+    started = None if project.has_repository else adoption.start_repository(project)
     if not adoption.has_commit(project):
         started = adoption.commit_what_is_here(project)
     wrote = write_starter(project)
@@ -36,14 +32,3 @@ def command(as_json: bool) -> None:
     else:
         lines.append('No check was found. Set one with: factory settings set project.check "COMMAND"')
     click.echo(plain("\n".join([*lines, 'Next: `factory` opens the interface, and `factory run "GOAL"` starts work.'])))
-
-
-def offer_repository(project: Project) -> None:
-    """Returns once the folder has a repository."""
-    adoption.refuse_home(project)
-    lack = f"{project.root} is not a git repository."
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
-        raise BadInput(f"{lack} Run `factory init` to start one; it leaves out secrets and ignored files.")
-    if not click.confirm(plain(f"{lack} Start one, leaving out secrets and ignored files?"), default=True, err=True):
-        raise BadInput("Work needs a git repository. Nothing was changed.")
-    progress("\n".join(adoption.start_repository(project).describe()))

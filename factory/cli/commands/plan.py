@@ -3,9 +3,9 @@ from typing import BinaryIO
 import click
 
 from factory.api.requests import Revise
-from factory.cli.following import get_ready
 from factory.cli.options import client_here, json_option, project_command, run_option
 from factory.cli.output import plain, print_json, print_outcome, progress
+from factory.cli.preparing import get_ready
 from factory.errors import NotFound
 from factory.record.reader import Reader
 from factory.views.log import log

@@ -1,6 +1,6 @@
 import click
 
-from factory.cli.options import client_here, complete_run, json_option, project_command
+from factory.cli.options import client_here, json_option, only_run_option, project_command
 from factory.cli.output import one_line, print_json
 from factory.model.question import Asked
 from factory.policy.questions import summarise
@@ -9,12 +9,7 @@ from factory.views.questions import Saving, describe, questions, savings
 
 
 @project_command
-@click.option(
-    "--run",
-    metavar="RUN",
-    shell_complete=complete_run,
-    help="One run such as R1, or latest, rather than the whole project.",
-)
+@only_run_option
 @click.option("--limit", type=click.IntRange(0), default=200, show_default=True, help="How many of the last to list.")
 @json_option
 def command(run: str | None, limit: int, as_json: bool) -> None:

@@ -1,10 +1,10 @@
 import click
 
 from factory.api.requests import Note
-from factory.cli.following import get_ready
+from factory.cli.following import await_proposal
 from factory.cli.options import client_here, detach_option, json_option, project_command, run_option
 from factory.cli.output import progress
-from factory.cli.proposals import await_proposal
+from factory.cli.preparing import get_ready
 from factory.record.reader import Reader
 from factory.views.outcome import Outcome
 

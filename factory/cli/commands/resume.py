@@ -1,5 +1,6 @@
-from factory.cli.following import follow, get_ready
+from factory.cli.following import follow
 from factory.cli.options import client_here, detach_option, json_option, project_command, run_option
+from factory.cli.preparing import get_ready
 from factory.errors import NotFound
 from factory.record.backup import list_backups
 from factory.record.reader import Reader

@@ -1,8 +1,9 @@
 import click
 
 from factory.api.requests import Note
-from factory.cli.following import follow, get_ready
+from factory.cli.following import follow
 from factory.cli.options import client_here, complete_task, detach_option, json_option, project_command, run_option
+from factory.cli.preparing import get_ready
 from factory.record.reader import Reader
 from factory.views.outcome import outcome
 

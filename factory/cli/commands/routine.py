@@ -67,7 +67,7 @@ def add(
     as_json: bool,
 ) -> None:
     """Add a routine. CRON is five fields in quotes, or @hourly, @daily, @weekly or @monthly."""
-    from factory.cli.following import get_ready
+    from factory.cli.preparing import get_ready
     from factory.plans.validation import MAX_BYTES
     from factory.plans.written import decode_plan
     from factory.routines.timetable import read_cron, read_zone
@@ -117,7 +117,7 @@ def pause(name: str, as_json: bool) -> None:
 @json_option
 def resume(name: str, as_json: bool) -> None:
     """Take up a paused routine, from its next time on."""
-    from factory.cli.following import get_ready
+    from factory.cli.preparing import get_ready
 
     path = _path(client := client_here(), name, "resume")
     get_ready(client)
@@ -142,7 +142,8 @@ def remove(name: str, as_json: bool) -> None:
 @json_option
 def run_now(name: str, detach: bool, as_json: bool) -> None:
     """Fire a routine now, and follow its run. Its schedule stays as it is."""
-    from factory.cli.following import follow, get_ready
+    from factory.cli.following import follow
+    from factory.cli.preparing import get_ready
     from factory.views.outcome import outcome
 
     path = _path(client := client_here(), name, "run")

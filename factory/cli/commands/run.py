@@ -8,9 +8,10 @@ import msgspec
 
 from factory.api.client import Client
 from factory.api.requests import Answer, StartRun
-from factory.cli.following import await_rest, follow, get_ready
+from factory.cli.following import await_rest, follow
 from factory.cli.options import client_here, detach_option, json_option, project_command
 from factory.cli.output import plain, print_decisions, print_json, progress, task_table
+from factory.cli.preparing import get_ready, offer_repository
 from factory.errors import BadInput
 from factory.model.plan import Plan
 from factory.trust.acceptance import accept
@@ -49,10 +50,7 @@ def command(
         if dry_run:
             _print_tasks(client, plan, as_json)
             return
-    if not (client.project.root / ".git").exists():
-        from factory.cli.commands.init import offer_repository
-
-        offer_repository(client.project)
+    offer_repository(client.project)
     accept(client.project)
     get_ready(client)
     started = client.post("/runs", request, Outcome)

@@ -3,9 +3,10 @@ import sys
 import click
 
 from factory.api.requests import Say
-from factory.cli.following import WAITING_FOR_A_PERSON, get_ready
+from factory.cli.following import WAITING_FOR_A_PERSON
 from factory.cli.options import client_here, completer, json_option, project_command, run_option, task_ids
 from factory.cli.output import plain, print_json
+from factory.cli.preparing import get_ready
 from factory.model.message import CEO, Delivery, Message
 from factory.record.reader import Reader
 

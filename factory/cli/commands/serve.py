@@ -31,11 +31,11 @@ def command(host: str, port: int, label: str, openapi: bool, as_json: bool) -> N
         return
     import asyncio
 
-    from factory.cli.following import get_ready
+    from factory.cli.preparing import get_ready
     from factory.trust.acceptance import accept
 
     client, label = client_here(), label.strip()
-    if not (client.project.root / ".git").exists():
+    if not client.project.has_repository:
         raise BadInput(f"{client.project.root} is not a git repository. `factory init` starts one.")
     if label:
         from factory.integrations.gitea.origin import find_remote

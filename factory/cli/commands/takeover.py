@@ -1,9 +1,10 @@
 import click
 
 from factory.api.requests import Note
-from factory.cli.following import follow, get_ready
+from factory.cli.following import follow
 from factory.cli.options import client_here, detach_option, json_option, project_command
 from factory.cli.output import progress
+from factory.cli.preparing import get_ready, offer_repository
 from factory.views.outcome import Outcome
 
 
@@ -22,10 +23,7 @@ def command(note: str, detach: bool, as_json: bool) -> None:
       factory takeover "Only what the 2.0 release needs"
     """
     client = client_here()
-    if not (client.project.root / ".git").exists():
-        from factory.cli.commands.init import offer_repository
-
-        offer_repository(client.project)
+    offer_repository(client.project)
     get_ready(client)
     started = client.post("/takeover", Note(note=note), Outcome)
     progress(f"{started.run} {started.state}: the CEO reads the project.")

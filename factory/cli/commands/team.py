@@ -1,17 +1,12 @@
 import click
 
-from factory.cli.options import client_here, complete_run, json_option, project_command
+from factory.cli.options import client_here, json_option, only_run_option, project_command
 from factory.cli.output import one_line, print_json
 from factory.views.team import figures, team
 
 
 @project_command
-@click.option(
-    "--run",
-    metavar="RUN",
-    shell_complete=complete_run,
-    help="One run such as R1, or latest, rather than the whole project.",
-)
+@only_run_option
 @json_option
 def command(run: str | None, as_json: bool) -> None:
     """Show who does what, with pass rate, time and cost for each role and model."""
