@@ -11,7 +11,8 @@ from factory.errors import BadInput
 from factory.integrations.todo import Offer, planned_task
 from factory.paths import Project
 from factory.plans.proposal import plan_from_proposal
-from factory.plans.written import read_plan, write_plan
+from factory.plans.writing import write_plan
+from factory.plans.written import read_plan
 from factory.settings.project import change_settings, load_settings
 
 SECRET = "zq81hhd7x6s5f4-made-up"

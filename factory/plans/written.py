@@ -1,7 +1,8 @@
-"""Reading and writing a plan as text. docs/plans.md describes the format."""
+"""Reading a written plan. docs/plans.md describes the format."""
 
 import re
 from collections.abc import Collection
+from typing import BinaryIO
 
 from factory.model.plan import Plan, PlannedTask, default_among
 from factory.plans import fields
@@ -10,16 +11,16 @@ from factory.plans.outline import read_outline, scan
 from factory.plans.references import References, give_ids
 from factory.plans.sections import Sections
 from factory.plans.validation import MAX_BYTES, LineFault, PlanError, faults
-from factory.plans.writing import write_plan
 
-__all__ = ["PlanError", "decode_plan", "looks_like_plan", "read_plan", "write_plan"]
+__all__ = ["PlanError", "decode_plan", "looks_like_plan", "read_plan"]
 
 _TOO_BIG = "The plan is over the limit of 5 MB."
 _NOT_UTF8 = "This is not UTF-8 text. Save the file as UTF-8."
 
 
-def decode_plan(data: bytes, source: str) -> str:
-    """The text of a plan file. A caller need read no more than `MAX_BYTES + 1` bytes of it."""
+def decode_plan(file: BinaryIO, source: str) -> str:
+    """The text of a plan file."""
+    data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise PlanError(source, 1, _TOO_BIG)
     try:

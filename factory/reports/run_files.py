@@ -44,7 +44,7 @@ def bring_up_to_date(record: Reader, run: str, redact: Callable[[str], str]) -> 
 def _write_plan(record: Reader, run: str, folder: Path) -> None:
     import tomlkit
 
-    from factory.plans.written import write_plan
+    from factory.plans.writing import write_plan
 
     settings = record.run(run).settings
     write_atomically(folder / "plan.md", write_plan(plan(record, run), settings.project.default_role))

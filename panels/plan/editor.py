@@ -10,7 +10,8 @@ from textual.timer import Timer
 from factory.api.requests import Revise, StartRun
 from factory.errors import Conflict
 from factory.model.order import phases
-from factory.plans.written import PlanError, read_plan, write_plan
+from factory.plans.writing import write_plan
+from factory.plans.written import PlanError, read_plan
 from factory.policy.variation import fit
 from factory.record.reader import Reader
 from factory.settings.project import load_settings

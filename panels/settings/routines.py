@@ -115,13 +115,12 @@ def _ask_work(client: Client, name: str, typed: str) -> Ask:
         return Ask("Each time the CEO has made its plan:", options=options)
 
     def add_plan(path: str) -> Done:
-        from factory.plans.validation import MAX_BYTES
         from factory.plans.written import decode_plan
 
         if not (file := client.project.root / Path(path).expanduser()).is_file():
             raise BadInput(f"There is no file {file}.")
         with file.open("rb") as opened:
-            plan = decode_plan(opened.read(MAX_BYTES + 1), path)
+            plan = decode_plan(opened, path)
         return add(AddRoutine(name=name, cron=cron, plan=plan, source=path))
 
     goal = Ask("Its goal", entered=ask_approval, placeholder="Update the dependencies")

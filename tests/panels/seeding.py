@@ -16,7 +16,7 @@ from factory.model.task import Candidate, Extent, Stage
 from factory.model.usage import Usage
 from factory.model.verdict import Evidence, Finding, Verdict
 from factory.paths import Project
-from factory.plans.written import write_plan
+from factory.plans.writing import write_plan
 from factory.policy import answers, planning, queue, schedule, verdicts, work
 from factory.policy.state import Draft
 from factory.record.writer import Writer

@@ -1,4 +1,5 @@
 import re
+from io import BytesIO
 from pathlib import Path
 
 import pytest
@@ -6,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from factory.model.plan import Plan, PlannedTask
-from factory.plans.written import PlanError, decode_plan, looks_like_plan, read_plan, write_plan
+from factory.plans.writing import write_plan
+from factory.plans.written import PlanError, decode_plan, looks_like_plan, read_plan
 
 ROLES = ["developer", "qa", "product-owner"]
 FULL = """# Add a tokenizer
@@ -212,9 +214,9 @@ def test_a_fault_is_named_with_its_line(text, line, cause):
 
 
 def test_only_utf8_is_decoded():
-    assert decode_plan("- café".encode("utf-8-sig"), "p") == "- café"
+    assert decode_plan(BytesIO("- café".encode("utf-8-sig")), "p") == "- café"
     with pytest.raises(PlanError, match=r"p:2: .*UTF-8"):
-        decode_plan("- a\n- café".encode("cp1252"), "p")
+        decode_plan(BytesIO("- a\n- café".encode("cp1252")), "p")
 
 
 @pytest.mark.parametrize(

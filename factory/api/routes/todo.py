@@ -32,7 +32,7 @@ async def collect(engine: Engine) -> None:
 async def accept(engine: Engine, offer: str) -> str:
     """Add the offer to the open run as a task, or else start a run of it. Gives the task as R1/T2."""
     from factory.plans.validation import validate
-    from factory.plans.written import write_plan
+    from factory.plans.writing import write_plan
 
     async with _deciding:
         found, roles = await _find(engine, offer), engine.settings.worker_roles()

@@ -25,8 +25,8 @@ def command(file: BinaryIO | None, run: str | None, as_json: bool) -> None:
       factory plan > plan.md
       factory plan plan.md
     """
-    from factory.plans.validation import MAX_BYTES
-    from factory.plans.written import decode_plan, write_plan
+    from factory.plans.writing import write_plan
+    from factory.plans.written import decode_plan
     from factory.settings.project import load_settings
 
     client = client_here()
@@ -39,7 +39,7 @@ def command(file: BinaryIO | None, run: str | None, as_json: bool) -> None:
         else:
             click.echo(plain(write_plan(found, load_settings(client.project).project.default_role)), nl=False)
         return
-    request = Revise(plan=decode_plan(file.read(MAX_BYTES + 1), file.name), source=file.name)
+    request = Revise(plan=decode_plan(file, file.name), source=file.name)
     get_ready(client)
     seen = max((event.id for event in client.read(log, run, None, "plan", None, 1)), default=0)
     result = client.post(f"/runs/{run}/plan", request, Outcome)

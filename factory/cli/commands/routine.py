@@ -68,7 +68,6 @@ def add(
 ) -> None:
     """Add a routine. CRON is five fields in quotes, or @hourly, @daily, @weekly or @monthly."""
     from factory.cli.preparing import get_ready
-    from factory.plans.validation import MAX_BYTES
     from factory.plans.written import decode_plan
     from factory.routines.timetable import read_cron, read_zone
 
@@ -79,7 +78,7 @@ def add(
         cron=read_cron(cron),
         zone=read_zone(zone),
         goal=goal,
-        plan=decode_plan(plan_file.read(MAX_BYTES + 1), plan_file.name) if plan_file else None,
+        plan=decode_plan(plan_file, plan_file.name) if plan_file else None,
         source=plan_file.name if plan_file else "plan",
         approve=yes,
         digest=digest,

@@ -62,11 +62,10 @@ def command(
 
 def _read(client: Client, file: BinaryIO) -> tuple[StartRun, Plan]:
     """Read here as well as in the engine, so that a mistake starts nothing and makes nothing."""
-    from factory.plans.validation import MAX_BYTES
     from factory.plans.written import decode_plan, read_plan
     from factory.settings.project import load_settings
 
-    text = decode_plan(file.read(MAX_BYTES + 1), file.name)
+    text = decode_plan(file, file.name)
     plan = read_plan(text, file.name, load_settings(client.project).worker_roles())
     return StartRun(plan=text, source=file.name), plan
 
