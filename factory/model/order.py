@@ -32,6 +32,13 @@ def phases(tasks: Sequence[PlannedTask]) -> dict[str, list[PlannedTask]]:
     return grouped
 
 
+def unblocked(tasks: Sequence[PlannedTask], settled: set[str]) -> set[str]:
+    """The ids that are not in `unmet`, at a fraction of its cost: the engine asks after every rule."""
+    unsettled = {task.phase for task in tasks if task.id not in settled}
+    earliest = next((task.phase for task in tasks if task.phase in unsettled), None)
+    return settled | {t.id for t in tasks if (settled.issuperset(t.after) if t.after else t.phase == earliest)}
+
+
 def unmet(tasks: Sequence[PlannedTask], settled: Container[str]) -> dict[str, Unmet]:
     """For each task that is not settled and cannot start, what it waits for."""
     waiting: dict[str, Unmet] = {}

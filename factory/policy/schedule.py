@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from factory.model.decision import Kind
 from factory.model.message import FACTORY, Delivery
-from factory.model.order import unmet
+from factory.model.order import unblocked
 from factory.model.run import Run, RunState
 from factory.model.task import ENDED, Stage, Task
 from factory.policy import answers, chores, spending
@@ -33,10 +33,10 @@ def advance(draft: Draft) -> None:
 def ready(tasks: Iterable[Task], also_settled: Iterable[str] = ()) -> list[Task]:
     """The tasks that could start, best first. One that has begun goes before any that has not."""
     tasks = list(tasks)
-    waiting = unmet([task.plan for task in tasks], {task.id for task in tasks if task.settled}.union(also_settled))
-    free = (task for task in tasks if task.stage is Stage.PENDING and not task.obstacle)
+    clear = unblocked([task.plan for task in tasks], {task.id for task in tasks if task.settled}.union(also_settled))
+    free = (task for task in tasks if task.started is not None or task.plan.id in clear)
     return sorted(
-        (task for task in free if task.started is not None or task.id not in waiting),
+        (task for task in free if task.stage is Stage.PENDING and not task.obstacle),
         key=lambda task: (task.started is None, -task.plan.priority, task.rank, task.position),
     )
 

@@ -3,7 +3,7 @@ from itertools import pairwise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from factory.model.order import Unmet, find_cycle, unmet, waves
+from factory.model.order import Unmet, find_cycle, unblocked, unmet, waves
 from factory.model.plan import PlannedTask
 
 
@@ -39,6 +39,7 @@ def test_unmet_agrees_with_the_rule(tasks, settled):
     found = unmet(tasks, settled)
     assert {name: one.count for name, one in found.items()} == {name: len(left) for name, left in expected.items()}
     assert all(one.ids and set(one.ids) <= expected[name] for name, one in found.items())
+    assert unblocked(tasks, settled) == settled | {one.id for one in tasks if one.id not in expected}
 
 
 @settings(max_examples=60)

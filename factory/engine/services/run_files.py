@@ -3,6 +3,7 @@
 import asyncio
 
 from factory.engine.core import Engine
+from factory.engine.pace import Pace
 from factory.model.event import Event
 from factory.redaction.project import project_redactor
 from factory.reports.run_files import bring_up_to_date
@@ -26,7 +27,7 @@ async def serve(engine: Engine) -> None:
 
     engine.on_events.append(note)
     engine.before_rest.append(write)
+    pace = Pace(_GATHER_SECONDS)
     while True:
         await engine.until(lambda _: behind)
-        await asyncio.sleep(_GATHER_SECONDS)
-        await write()
+        await pace.run(write)

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from factory.engine.core import Engine
+from factory.engine.pace import Pace
 from factory.model.event import Event
 from factory.reports.status import write_status
 
@@ -26,7 +27,7 @@ async def serve(engine: Engine) -> None:
 
     engine.on_events.append(note)
     engine.before_rest.append(write)
+    pace = Pace(_GATHER_SECONDS)
     while True:
         await behind.wait()
-        await asyncio.sleep(_GATHER_SECONDS)
-        await write()
+        await pace.run(write)

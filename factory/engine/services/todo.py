@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from factory.engine.core import Engine
+from factory.engine.pace import Pace
 from factory.errors import BadInput
 from factory.integrations.todo import rewrite, todo_file
 from factory.model.event import Event
@@ -37,11 +38,11 @@ async def serve(engine: Engine) -> None:
 
     engine.on_events.append(note)
     engine.before_rest.append(keep_up)
+    pace = Pace(_GATHER_SECONDS)
     while True:
         while not behind and stamp(path) == seen:
             await engine.change(_LOOK_SECONDS)
-        await asyncio.sleep(_GATHER_SECONDS)
-        await keep_up()
+        await pace.run(keep_up)
 
 
 async def bring_up_to_date(engine: Engine) -> None:
