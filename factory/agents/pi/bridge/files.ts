@@ -35,7 +35,7 @@ const isOutside = (relativePath: string) => relativePath.split("/")[0] === "..";
 
 function findObjection(setup: Setup, folder: string, path: string, text: string): string | undefined {
   const inFolder = relative(folder, followLinks(expand(path, folder)));
-  if (isOutside(inFolder)) return `${path} is outside your folder. Change only files under ${folder}.`;
+  if (isOutside(inFolder)) return `${path} is outside your folder. Change only files in it, by paths relative to it.`;
   if (inFolder.toLowerCase().split("/").includes(".git")) {
     return `${path} belongs to git. Change the project's files only; they are committed for you.`;
   }
