@@ -3,7 +3,6 @@ import subprocess
 import pytest
 from click.testing import CliRunner
 
-from factory import adoption
 from factory.agents.ceo.briefing import plan_text
 from factory.cli.main import factory
 from factory.cli.preparing import offer_repository
@@ -13,6 +12,7 @@ from factory.paths import Project
 from factory.plans.proposal import plan_from_proposal
 from factory.plans.writing import write_plan
 from factory.plans.written import read_plan
+from factory.projects import adoption
 from factory.settings.project import change_settings, load_settings
 
 SECRET = "zq81hhd7x6s5f4-made-up"

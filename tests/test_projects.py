@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from factory.cli.commands.projects import command
 from factory.paths import Project
-from factory.projects import remember
+from factory.projects.opened import remember
 from factory.record.presence import engine_pid
 from factory.views.projects import projects
 from tests.panels.seeding import Seed, plan_of

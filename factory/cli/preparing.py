@@ -24,7 +24,7 @@ def offer_repository(project: Project) -> None:
     """Returns once the folder has a repository."""
     if project.has_repository:
         return
-    from factory import adoption
+    from factory.projects import adoption
 
     adoption.refuse_home(project)
     lack = f"{project.root} is not a git repository."

@@ -7,9 +7,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from factory.adoption import start_repository
 from factory.demo.script import script
 from factory.paths import Project, config_dir, write_atomically
+from factory.projects.adoption import start_repository
 from factory.settings.config import change_config
 from factory.settings.project import change_settings
 

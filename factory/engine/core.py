@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Concatenate, ParamSpec, TypeVar
 
-from factory import brakes, paths
+from factory import paths
 from factory.agents.pi.host import Agents
 from factory.engine import folders, merging, ready_made, verifying
 from factory.engine.admission import Admission
@@ -33,6 +33,7 @@ from factory.policy.state import Draft, State
 from factory.record.reader import Reader, reading
 from factory.record.writer import Writer
 from factory.redaction.project import project_redactor
+from factory.settings import brakes
 from factory.settings.project import load_settings
 
 Result = TypeVar("Result")

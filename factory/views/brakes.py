@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from factory.brakes import stops
 from factory.model.decision import Decision, Kind
 from factory.model.run import Run
 from factory.record.reader import Reader
+from factory.settings.brakes import stops
 
 
 def brakes(record: Reader) -> list[str]:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from factory.errors import FactoryError
 from factory.model.run import RunState
 from factory.paths import Project
-from factory.projects import known
+from factory.projects.opened import known
 from factory.record.reader import reading
 
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from factory.api.requests import Note
 from factory.api.steering import Prioritise, RecordChoice
-from factory.brakes import set_cap, set_stop, stop_file
 from factory.errors import BadInput
 from factory.record.reader import Reader
+from factory.settings.brakes import set_cap, set_stop, stop_file
 from panels.kit.actions import action
 from panels.kit.dialogs import Prompt, Viewer
 from panels.kit.rows import BLANK, Row, paragraph

@@ -4,10 +4,10 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
-from factory.brakes import stop_file, stops
 from factory.model.decision import Decision, Kind
 from factory.model.run import RunState
 from factory.record.reader import Reader
+from factory.settings.brakes import stop_file, stops
 from factory.views.audit import Flag, last_flags
 from factory.views.digest import Digest, digest_since
 from factory.views.outcome import Outcome, TaskLine, inbox, outcome, runs

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from factory.errors import BadInput
 from factory.paths import Project
-from factory.projects import forget, remember
+from factory.projects.opened import forget, remember
 from factory.views.projects import ProjectLine
 from panels.kit.actions import action
 from panels.kit.dialogs import Choose, Prompt
@@ -40,7 +40,7 @@ class ProjectKeys:
     def new_project(self) -> None:
         def ask_where(kind: Literal["software", "research"]) -> None:
             def create(typed: str) -> None:
-                from factory.adoption import new_project
+                from factory.projects.adoption import new_project
 
                 made.append(new_project(self._folder(typed), kind))
 

@@ -7,12 +7,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from factory import adoption
 from factory.api.client import Client
 from factory.api.requests import Note
 from factory.errors import BadInput
 from factory.git.command import git_sync
 from factory.paths import Project
+from factory.projects import adoption
 from factory.settings import editing, keys
 from factory.settings.project import load_settings, write_starter
 from factory.verification.detect import propose_check

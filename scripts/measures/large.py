@@ -17,7 +17,6 @@ from rig import Rig, rig
 from factory.api.connection import request
 from factory.api.requests import StartRun
 from factory.api.server import all_routes
-from factory.brakes import set_stop
 from factory.model.event import Event
 from factory.model.plan import Plan, PlannedTask
 from factory.model.run import Run
@@ -29,6 +28,7 @@ from factory.policy.schedule import advance
 from factory.policy.state import Draft, State
 from factory.record.search_conversations import bring_up_to_date
 from factory.record.writer import Writer
+from factory.settings.brakes import set_stop
 from factory.views.search import search
 from measures.common import FACTORY, Figures, command_time, milliseconds
 from measures.runs import write_a_file

@@ -1,8 +1,8 @@
 import click
 
-from factory.brakes import set_cap, set_stop, stops
 from factory.cli.options import client_here, json_option, project_command
 from factory.cli.output import plain, print_json
+from factory.settings.brakes import set_cap, set_stop, stops
 from factory.views.brakes import brakes
 
 

@@ -1,8 +1,8 @@
 import click
 
-from factory import adoption
 from factory.cli.options import json_option, project_command, project_here
 from factory.cli.output import plain, print_json
+from factory.projects import adoption
 from factory.settings.project import load_settings, write_starter
 from factory.verification.detect import propose_check
 

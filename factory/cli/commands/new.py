@@ -3,9 +3,9 @@ from pathlib import Path
 
 import click
 
-from factory.adoption import new_project
 from factory.cli.options import json_option
 from factory.cli.output import plain, print_json
+from factory.projects.adoption import new_project
 
 
 @click.command("new")

@@ -6,7 +6,7 @@ from factory.cli.options import json_option, project_command
 from factory.cli.output import one_line, plain, print_json
 from factory.errors import NotFound
 from factory.paths import Project
-from factory.projects import forget, known
+from factory.projects.opened import forget, known
 from factory.views.projects import projects
 
 

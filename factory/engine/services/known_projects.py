@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from factory.engine.core import Engine
-from factory.projects import remember
+from factory.projects.opened import remember
 
 
 async def serve(engine: Engine) -> None:

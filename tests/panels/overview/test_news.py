@@ -2,11 +2,11 @@ import os
 import time
 
 from factory.api.client import Client
-from factory.brakes import set_stop, stops
 from factory.integrations.todo import make_offer
 from factory.policy import planning
 from factory.policy.state import Draft
 from factory.record import visits
+from factory.settings.brakes import set_stop, stops
 from factory.views.audit import FLAGS, flags
 from factory.views.todo import STORED
 from panels.kit import mailbox

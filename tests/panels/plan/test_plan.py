@@ -5,7 +5,7 @@ from factory.errors import BadInput, Conflict
 from factory.model.plan import PlannedTask
 from factory.paths import Project
 from factory.policy import planning
-from factory.projects import known, remember
+from factory.projects.opened import known, remember
 from factory.settings.project import load_settings
 from factory.views.outcome import Outcome
 from layouts import interface

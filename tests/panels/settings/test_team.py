@@ -1,7 +1,7 @@
 """The Team and Answers sections, and the palette's steering commands."""
 
-from factory.brakes import stops
 from factory.policy import notes, person
+from factory.settings.brakes import stops
 from factory.settings.project import load_settings
 from factory.settings.trial import TRIAL_ROLE
 from panels.board.panel import App as Board

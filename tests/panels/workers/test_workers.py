@@ -5,7 +5,7 @@ import pytest
 from factory.api.notices import Live
 from factory.model.task import Extent
 from factory.policy import person, planning
-from factory.projects import known
+from factory.projects.opened import known
 from layouts import interface
 from panels.workers import changes
 from panels.workers.panel import App
