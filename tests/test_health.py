@@ -3,8 +3,8 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from factory import health
 from factory.cli.main import factory as command
+from factory.doctor import health
 from factory.programs import report
 from factory.settings.config import change_config
 from factory.x1 import gate

@@ -9,7 +9,7 @@ from panels.kit.rows import BLANK, Row, Span, cell, heading
 from panels.settings.section import Item, Section, button
 
 if TYPE_CHECKING:
-    from factory.health import Health
+    from factory.doctor.health import Health
 
 _SIGNS = {"ok": ("✓ ", "good"), "warning": ("! ", "warn"), "failed": ("✗ ", "bad"), "absent": ("– ", "muted")}
 _NAME = 13  # columns
@@ -56,7 +56,7 @@ class Installed(Section[None]):
 
     @action("s", "Install what is missing, and verify it", hint="install and verify", unless=_busy)
     def set_up(self) -> None:
-        from factory import health
+        from factory.doctor import health
 
         panel = self.panel
         self._work("Setting up…", lambda: health.set_up(panel.project, lambda text: panel.from_thread(self._say, text)))
@@ -64,7 +64,7 @@ class Installed(Section[None]):
     @action("r", "Look again", hint="look again", unless=_busy)
     def look_again(self) -> None:
         def look() -> "Health":
-            from factory import health
+            from factory.doctor import health
 
             return health.examine(project)
 

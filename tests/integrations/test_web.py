@@ -16,9 +16,10 @@ import httpx
 import pytest
 from click.testing import CliRunner
 
-from factory import health, paths
+from factory import paths
 from factory.api.tokens import WEB_PASSWORD
 from factory.cli.main import factory as command
+from factory.doctor import health
 from factory.errors import BadInput, FactoryError
 from factory.integrations import web
 from factory.integrations.web_address import choose_address

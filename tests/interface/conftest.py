@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from factory import health
+from factory.doctor import health
 from tests.layouts.terminal import MULTIPLEXERS, private_terminal
 from tests.stories.harness import KEY
 

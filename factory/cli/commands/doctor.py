@@ -2,9 +2,9 @@ import sys
 
 import click
 
-from factory import health
 from factory.cli.options import json_option, project_command, project_here
 from factory.cli.output import plain, print_json, progress
+from factory.doctor import health
 
 _MARKS = {"ok": ("✓", "green"), "warning": ("!", "yellow"), "failed": ("✗", "red"), "absent": ("–", "bright_black")}
 

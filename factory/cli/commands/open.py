@@ -2,8 +2,8 @@ from contextlib import suppress
 
 import click
 
-from factory import health
 from factory.cli.options import bare_json_option, client_here, project_command
+from factory.doctor import health
 from factory.errors import FactoryError
 from layouts import interface
 from layouts.session import Multiplexer

@@ -1,7 +1,7 @@
-from factory import health
 from factory.cli.commands.doctor import report
 from factory.cli.options import json_option, project_command, project_here
 from factory.cli.output import progress
+from factory.doctor import health
 
 
 @project_command

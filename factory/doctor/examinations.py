@@ -1,75 +1,22 @@
-"""What is present, missing and verified on this machine. `setup`, `doctor` and the Settings page all show this."""
+"""One examination for each subject. Each imports what it needs, since opening the interface imports this."""
 
-import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal
 
-from msgspec import Struct
-
-from factory import paths
-from factory.errors import BadInput, FactoryError
+from factory.errors import FactoryError
 from factory.paths import Project
-from factory.programs import install, report
+from factory.programs import install
 from factory.programs.catalogue import CATALOGUE
-from factory.programs.report import Program
 
 State = Literal["ok", "warning", "failed"]
+Examinations = dict[str, Callable[[], tuple[State, str]]]
 
 
-class Check(Struct, frozen=True):
-    name: str
-    state: State
-    detail: str
-
-
-class Health(Struct, frozen=True, kw_only=True):
-    ok: bool  # every required program is present, and no check has failed
-    programs: list[Program]
-    checks: list[Check]
-
-
-def examine(project: Project) -> Health:
-    """As things stand. Installs and proves nothing."""
-    return _judge(project, report.survey(), None)
-
-
-def verify(project: Project, progress: install.Progress) -> Health:
-    """Also runs each proof that has no current pass. Installs nothing."""
-    return _judge(project, report.survey(), progress)
-
-
-def set_up(project: Project, progress: install.Progress) -> Health:
-    return _judge(project, _install(progress), progress)
-
-
-def set_up_once(progress: install.Progress) -> None:
-    """For opening the interface: after the first time it reads one file. What failed then is `setup`'s to try again."""
-    with suppress(OSError):
-        if (paths.programs_dir() / ".set-up").read_text(encoding="utf-8") == _wanted():
-            return
-    for program in _install(progress):
-        if not program.present and not install.why_not_installable(program.name):
-            progress(program.advice)
-    _prove_oma(progress)
-
-
-def _wanted() -> str:
-    return repr([os.environ.get("FACTORY_OMA"), *((name, entry.version) for name, entry in CATALOGUE.items())])
-
-
-def _install(progress: install.Progress) -> list[Program]:
-    programs = report.setup(progress)
-    with suppress(OSError):  # the programs may be in a folder that only their installer can write
-        paths.write_atomically(paths.programs_dir() / ".set-up", _wanted())
-    return programs
-
-
-def _judge(project: Project, programs: list[Program], progress: install.Progress | None) -> Health:
-    complete = all(program.present for program in programs if program.required)
-    proving = progress if complete else None
-    examinations: dict[str, Callable[[], tuple[State, str]]] = {
+def examinations(project: Project, proving: install.Progress | None) -> Examinations:
+    """By name. With `proving`, they also run each proof that has no current pass."""
+    found: Examinations = {
         "settings": lambda: _settings(project),
         "model": lambda: _model(project),
         "planner": lambda: _planner(project, proving),
@@ -78,22 +25,15 @@ def _judge(project: Project, programs: list[Program], progress: install.Progress
         "interface": _interface,
     }
     with suppress(FactoryError):  # reported under "settings"
-        examinations |= _optional(project)
-    checks = []
-    for name, examination in examinations.items():
-        try:
-            checks.append(Check(name, *examination()))
-        except FactoryError as error:
-            if all(check.detail != str(error) for check in checks):
-                checks.append(Check(name, "failed", str(error)))
-    return Health(ok=complete and all(check.state != "failed" for check in checks), programs=programs, checks=checks)
+        found |= _optional(project)
+    return found
 
 
-def _optional(project: Project) -> dict[str, Callable[[], tuple[State, str]]]:
+def _optional(project: Project) -> Examinations:
     """What is examined only once the person has turned it on."""
     from factory.settings.config import load_config
 
-    config, found = load_config(), dict[str, Callable[[], tuple[State, str]]]()
+    config, found = load_config(), Examinations()
     if any(block.api_key_env for block in config.providers.values()):
         found["keys"] = _keys
     if config.web.enabled:
@@ -143,28 +83,6 @@ def _decision_model(project: Project) -> tuple[State, str]:
     return "ok", f"{block.model} is set up. `factory doctor --try-decision-model` makes one call."
 
 
-def try_decision_model(project: Project, found: Health) -> Health:
-    """One real call, through the project's engine. Its result takes the place of the untried check."""
-    from factory.api.client import Client
-    from factory.model.question import LIMIT_SECONDS, Asked
-    from factory.settings.config import config_file, load_config
-
-    if load_config().decision_model is None:
-        raise BadInput(f"There is no decision model to try. Add [decision_model] to {config_file()}.")
-    if (client := Client(project)).is_running():
-        client.share_environment()
-    asked = client.post("/questions/trial", None, Asked)
-    if (answer := asked.answer) is None:
-        check = Check("decisions", "failed", f"{asked.model} {asked.trouble.removesuffix('.')}.")
-    else:
-        slow, cost = asked.seconds > LIMIT_SECONDS, "an unknown cost" if asked.cost is None else f"${asked.cost:.6f}"
-        said = f'{asked.model} put a missing program down to "{answer.choice}" ({answer.probability:.0%})'
-        late = f" A run waits only {LIMIT_SECONDS:g} s; if it was cold, try again." if slow else ""
-        check = Check("decisions", "warning" if slow else "ok", f"{said} in {asked.seconds:.1f} s, for {cost}.{late}")
-    checks = [one for one in found.checks if one.name != check.name or one.state != "ok"]
-    return Health(ok=found.ok and check.state != "failed", programs=found.programs, checks=[*checks, check])
-
-
 def _settings(project: Project) -> tuple[State, str]:
     from factory.settings.config import load_config
     from factory.settings.key_file import stored_keys
@@ -189,7 +107,7 @@ def _model(project: Project) -> tuple[State, str]:
     return "ok", "; ".join(f"{model} for {', '.join(names)}" for model, names in users.items()) + "."
 
 
-def _prove_oma(progress: install.Progress) -> None:
+def prove_oma(progress: install.Progress) -> None:
     import asyncio
 
     from factory.agents.ceo import oma
@@ -209,7 +127,7 @@ def _planner(project: Project, proving: install.Progress | None) -> tuple[State,
     from factory.settings.project import load_settings
 
     if proving:
-        _prove_oma(proving)
+        prove_oma(proving)
     settings, obstacle = load_settings(project), oma.unavailable()
     if settings.project.planner == "ceo":
         return "ok", "The CEO writes first plans, as the project's settings ask."

@@ -1,0 +1,1 @@
+"""What `factory setup` and `factory doctor` do and report."""
