@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 Text = Annotated[str, Meta(max_length=200_000)]
 PlanText = Annotated[str, Meta(max_length=5_000_000)]
 Name = Annotated[str, Meta(max_length=1000)]
+HIGHEST_PRIORITY = 1_000_000
 
 
 class Request(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -57,3 +58,12 @@ class AddRoutine(Request, frozen=True, kw_only=True):
     source: Name = "plan"
     approve: bool = False  # the CEO's plans need no approval
     digest: bool = False  # send the digest as an alert, in place of a run
+
+
+class Prioritise(Request, frozen=True, kw_only=True):
+    priority: Annotated[int, Meta(ge=-HIGHEST_PRIORITY, le=HIGHEST_PRIORITY)]  # higher starts first
+
+
+class RecordChoice(Request, frozen=True, kw_only=True):
+    choice: Name  # in one line, or the id of a remembered answer
+    why: Text = ""

@@ -3,8 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from factory.api.requests import Note
-from factory.api.steering import Prioritise, RecordChoice
+from factory.api.requests import Note, Prioritise, RecordChoice
 from factory.errors import BadInput
 from factory.record.reader import Reader
 from factory.settings.brakes import set_cap, set_stop, stop_file

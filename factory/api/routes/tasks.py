@@ -1,11 +1,13 @@
 """Answering decisions, and talking to and steering tasks."""
 
-from factory.api.requests import Answer, Note, Say, Watch
+from factory.api.requests import Answer, Note, Prioritise, Say, Watch
 from factory.api.route import route
+from factory.engine import ready_made
 from factory.engine.core import Engine
+from factory.engine.main_line import main_line
 from factory.errors import Conflict
 from factory.model.message import CEO, Message
-from factory.policy import person, planning
+from factory.policy import chores, person, planning, pulls
 from factory.views import project_decision
 from factory.views.outcome import Outcome, outcome
 
@@ -59,3 +61,26 @@ async def interrupt(engine: Engine, run: str, task: str) -> None:
 async def watch(engine: Engine, run: str, task: str, body: Watch) -> int:
     """Put the task's pi in a slot of the Workers page, reopening its conversation if need be. Gives the slot."""
     return engine.slots.watch(engine.open_task(task, run), body.slot)
+
+
+@route("POST", "/runs/{run}/tasks/{task}/priority")
+async def prioritise(engine: Engine, run: str, task: str, body: Prioritise) -> None:
+    """Among the tasks that are ready, a higher priority starts first."""
+    engine.apply(person.prioritise, engine.open_task(task, run), body.priority)
+
+
+@route("POST", "/runs/{run}/tasks/{task}/revert", status=202)
+async def revert(engine: Engine, run: str, task: str, body: Note) -> str:
+    """Add a task that undoes a merged one, through the check and the queue. Gives it as R1/T5."""
+    found = engine.state.task(engine.open_task(task, run))
+    if engine.record.fact(pulls.MIXED, found.key, bool):
+        # After a rebase or a fast-forward, the commit on record is only the last of them.
+        raise Conflict(f"{found.key} was merged by hand along with other commits. Undo it with `git revert`.")
+    if found.landed:
+        tip = await (await main_line(engine, found.run)).tip()
+        if gone := [commit for commit in found.landed if not await engine.repository.holds(tip.commit, commit)]:
+            raise Conflict(f"The main line no longer holds {gone[0][:7]} of {found.key}. Its history was rewritten.")
+        if await ready_made.without(engine, found, tip) == (tip.tree, ()):
+            raise Conflict(f"The change of {found.key} has been undone already.")
+    key = engine.open_task(found.key)  # a finished run may have been put away meanwhile
+    return engine.apply(chores.revert, key, engine.redactor.text(body.note.strip()), engine.settings.worker_roles())

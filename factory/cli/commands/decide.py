@@ -1,6 +1,6 @@
 import click
 
-from factory.api.steering import RecordChoice
+from factory.api.requests import RecordChoice
 from factory.cli.following import follow
 from factory.cli.options import client_here, detach_option, json_option, project_command
 from factory.cli.preparing import get_ready

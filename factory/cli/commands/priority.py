@@ -1,6 +1,6 @@
 import click
 
-from factory.api.steering import HIGHEST_PRIORITY, Prioritise
+from factory.api.requests import HIGHEST_PRIORITY, Prioritise
 from factory.cli.options import client_here, complete_task, json_option, project_command, run_option
 from factory.cli.output import print_json
 from factory.record.reader import Reader
