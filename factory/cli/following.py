@@ -65,7 +65,7 @@ class _Progress:
         self._client, self._run = client, run
         self._lock = threading.Lock()
         self._over = False
-        ((self._shown,),) = client.read(Reader.rows, "SELECT coalesce(max(id), 0) FROM events")
+        self._shown = client.read(Reader.last_event)
         self._headline, self._live = "", Live()
 
     def __enter__(self) -> None:

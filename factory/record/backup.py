@@ -50,7 +50,7 @@ def back_up(project: Project, kind: Literal["daily", "migration"]) -> bool:
     return True
 
 
-def is_damage(error: sqlite3.DatabaseError) -> bool:
+def is_damage(error: Exception) -> bool:
     """A full disk or a lock is not."""
     return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
 

@@ -14,7 +14,7 @@ def claim(project: Project) -> bool:
     project.adopt()
     lock = os.open(project.folder / "engine.lock", os.O_CREAT | os.O_RDWR, 0o600)
     deadline = time.monotonic() + _PATIENCE
-    while not _take(lock, fcntl.LOCK_EX):
+    while not try_lock(lock):
         if time.monotonic() > deadline:
             os.close(lock)
             return False
@@ -26,12 +26,12 @@ def claim(project: Project) -> bool:
 def engine_pid(project: Project) -> int | None:
     try:
         with (project.folder / "engine.lock").open() as lock:
-            return None if _take(lock.fileno(), fcntl.LOCK_SH) else int(lock.read() or 0) or None
+            return None if try_lock(lock.fileno(), fcntl.LOCK_SH) else int(lock.read() or 0) or None
     except FileNotFoundError:
         return None
 
 
-def _take(lock: int, mode: int) -> bool:
+def try_lock(lock: int, mode: int = fcntl.LOCK_EX) -> bool:
     try:
         fcntl.flock(lock, mode | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -75,6 +75,10 @@ class Reader:
         rows = self.database.execute(f"SELECT id, at, kind, run, task, text FROM events WHERE {where}", values)
         return [Event(id=n, at=at, kind=kind, run=run, task=task, text=text) for n, at, kind, run, task, text in rows]
 
+    def last_event(self) -> int:
+        """Its id, or 0."""
+        return int(self.rows("SELECT coalesce(max(id), 0) FROM events")[0][0])
+
     def fact(self, kind: str, key: str, shape: type[Body]) -> Body | None:
         return next(iter(self.bodies(shape, "SELECT body FROM facts WHERE kind = ? AND key = ?", kind, key)), None)
 

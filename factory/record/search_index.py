@@ -16,6 +16,7 @@ from factory.model.event import Event
 from factory.model.plan import PlannedTask
 from factory.model.task import Task
 from factory.model.verdict import Evidence
+from factory.record.backup import is_damage
 from factory.record.reader import Reader
 
 Sort = Literal["plan", "answer", "note", "verdict", "message", "conversation"]
@@ -164,7 +165,7 @@ def indexing(record: Reader) -> Iterator[Index]:
             database.execute("PRAGMA synchronous = NORMAL")
             yield Index(record, database)
     except (sqlite3.DatabaseError, OSError) as error:
-        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+        if is_damage(error):
             for ending in ("", "-wal", "-shm"):
                 path.with_name(path.name + ending).unlink(missing_ok=True)
             raise FactoryError(f"{path} was damaged, and is made again from the record. Search once more.") from error

@@ -61,7 +61,7 @@ class Writer(Reader):
 
         state, note = self.load(), backup.unreconciled(self.project)
         draft = Draft(state, time.time())
-        last = catch_up(draft, self.project, self.rows("SELECT coalesce(max(id), 0) FROM events")[0][0])
+        last = catch_up(draft, self.project, self.last_event())
         advance(draft)
         # Numbered past all that the run files hold, since those take up only newer events.
         row = (last + 1, draft.now, "record.restored", note.read_text())

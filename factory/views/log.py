@@ -53,7 +53,7 @@ def page(
     """Goes back from `before` towards `after`. If matches are rare it stops after `seconds`, with a short page."""
     deadline, limit = time.monotonic() + seconds, max(0, min(limit, MOST))
     where, values = _conditions(record, wanted)
-    last = record.rows("SELECT coalesce(max(id), 0) FROM events")[0][0]
+    last = record.last_event()
     newest = top = last if before is None else min(last, before - 1)
     events: list[Event] = []
     while top > after and len(events) < limit:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import fcntl
 import json
 import os
 from collections.abc import Awaitable, Callable
@@ -16,6 +15,7 @@ import msgspec
 from factory import paths
 from factory.errors import FactoryError
 from factory.programs import install
+from factory.record.presence import try_lock
 
 if TYPE_CHECKING:
     import httpx
@@ -164,10 +164,9 @@ async def _lock(descriptor: int) -> None:
     """pi-durable has no lock of its own. The sidecar of an engine that was just killed takes a moment to go."""
     with suppress(TimeoutError):
         async with asyncio.timeout(LOCK_SECONDS):
-            while True:
-                with suppress(BlockingIOError):
-                    return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            while not try_lock(descriptor):
                 await asyncio.sleep(0.05)
+            return
     raise FactoryError("Another process holds this project's CEO conversation. Run `factory stop` and try again.")
 
 

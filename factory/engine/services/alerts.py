@@ -5,7 +5,6 @@ holds the file's lock and writes the new id itself, so an engine that dies meanw
 """
 
 import asyncio
-import fcntl
 import hmac
 import os
 from contextlib import suppress
@@ -17,6 +16,7 @@ from factory.errors import FactoryError
 from factory.integrations.alerts import Receipt, send
 from factory.model.event import Event
 from factory.paths import write_atomically
+from factory.record.presence import try_lock
 from factory.redaction.redactor import load_key
 from factory.reports.alerts import KINDS, news
 from factory.settings.config import load_config
@@ -28,7 +28,7 @@ RETRY_SECONDS = (5, 30, 120, 600)
 async def serve(engine: Engine) -> None:
     alerts = _Alerts(engine)
     with alerts.senders.serving():
-        alerts.look(alerts.last_event())
+        alerts.look(engine.record.last_event())
         engine.on_events.append(alerts.hear)
         await asyncio.Event().wait()
 
@@ -39,9 +39,6 @@ class _Alerts:
         self._folder = engine.project.folder / "alerts"
         self._urls: dict[str, str] = {}  # by the name of its file
         self.senders = Senders(engine, "an alert is owed")
-
-    def last_event(self) -> int:
-        return int(self._engine.record.rows("SELECT coalesce(max(id), 0) FROM events")[0][0])
 
     def hear(self, events: list[Event]) -> None:
         if any(event.kind in KINDS for event in events):
@@ -58,13 +55,13 @@ class _Alerts:
             for name in self._urls:
                 if not (file := self._folder / name).exists() or _told(file) > start:
                     write_atomically(file, _mark(start), 0o600)
-                if _told(file) < self.last_event():
+                if _told(file) < self._engine.record.last_event():
                     self.senders.start(name, self._tell)
 
     async def _tell(self, name: str) -> None:
         await self.senders.rest(GATHER_SECONDS)
         with suppress(FactoryError, FileNotFoundError), (self._folder / name).open("r+b", buffering=0) as file:
-            while not _lock(file.fileno()):  # the last engine's courier is still out
+            while not try_lock(file.fileno()):  # the last engine's courier is still out
                 await asyncio.sleep(0.2)
             for pause in (*RETRY_SECONDS, None):
                 if self._urls.get(name) not in load_config().alerts.urls:
@@ -76,7 +73,7 @@ class _Alerts:
 
     async def _attempt(self, name: str, descriptor: int, last: bool) -> bool:
         """Whether the matter is closed. What has come up since an earlier attempt goes with this one."""
-        engine, url, until = self._engine, self._urls[name], self.last_event()
+        engine, url, until = self._engine, self._urls[name], self._engine.record.last_event()
         if alert := await engine.read(news, _told(self._folder / name), until, engine.redactor.text):
             (delivery,) = await send(engine.redactor, alert, [url], Receipt(descriptor, _mark(until)))
             if not (delivery.sent or delivery.lasting or last):
@@ -97,10 +94,3 @@ def _told(file: Path) -> int:
     """A damaged mark counts as being past the end, which has it written anew."""
     text = file.read_bytes().strip()
     return int(text) if text.isdigit() else 2**62
-
-
-def _lock(descriptor: int) -> bool:
-    with suppress(BlockingIOError):
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        return True
-    return False
