@@ -9,11 +9,11 @@ from factory.errors import Conflict
 from factory.model.plan import DEFAULT_ROLE, PlannedTask
 from factory.model.run import Run
 from factory.model.settings import DOCUMENTER, Role
-from factory.model.task import ENDED, Stage, Task
+from factory.model.task import ENDED, Stage
 from factory.policy import prompts
 from factory.policy.moves import drop, move, send_back
 from factory.policy.state import Draft
-from factory.policy.todo import free_id
+from factory.policy.todo import append, free_id
 
 _DOCUMENTATION = "Documentation"
 _LISTED = 100
@@ -46,7 +46,7 @@ def _add_ready_made(draft: Draft, run: str, title: str, description: str, role: 
     planned = PlannedTask(id=free_id(draft, run), title=title, phase=phase, role=role, description=description)
     found = draft.runs[run]
     draft.put_run(found, admitted=True, stopped=False, paused=found.paused or found.stopped)
-    return _add(draft, run, planned, ready_made=True, **fields).key
+    return append(draft, run, planned, ready_made=True, **fields).key
 
 
 def made(draft: Draft, key: str, role: Role, base: str, commit: str, tree: str, conflicts: tuple[str, ...]) -> None:
@@ -91,13 +91,6 @@ def document(draft: Draft, run: Run) -> None:
         role=DOCUMENTER if DOCUMENTER in run.settings.roles else DEFAULT_ROLE,
         description=prompts.to_document(merged[-_LISTED:]),
     )
-    task = _add(draft, run.id, planned, documents=True)
+    task = append(draft, run.id, planned, documents=True)
     if given_up:
         drop(draft, task, "the run was given up")
-
-
-def _add(draft: Draft, run: str, planned: PlannedTask, **fields: Any) -> Task:
-    position = max((task.position + 1 for task in draft.tasks[run].values()), default=0)
-    task = draft.put(Task(run=run, plan=planned, position=position, **fields))
-    draft.log(draft.runs[run], "plan.adopted", f"{task.id} is added: {planned.title}")
-    return task

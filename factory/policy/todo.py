@@ -1,4 +1,6 @@
-"""Rules for a task that the person adds by itself."""
+"""Rules for adding a single task to a run."""
+
+from typing import Any
 
 from factory.model.plan import PlannedTask
 from factory.model.run import Run, RunState
@@ -18,8 +20,15 @@ def free_id(state: State, run: str) -> str:
     return next(name for number in range(len(taken) + 1, 2 * len(taken) + 2) if (name := f"T{number}") not in taken)
 
 
-def add_task(draft: Draft, run: str, planned: PlannedTask) -> Task:
-    position = max(task.position for task in draft.tasks[run].values()) + 1
-    task = draft.put(Task(run=run, plan=planned, position=position))
-    draft.log(draft.put_run(draft.runs[run], stopped=False), "plan.adopted", f"{task.id} is added: {planned.title}")
+def append(draft: Draft, run: str, planned: PlannedTask, **fields: Any) -> Task:
+    """After all that the run has."""
+    position = max((task.position + 1 for task in draft.tasks[run].values()), default=0)
+    task = draft.put(Task(run=run, plan=planned, position=position, **fields))
+    draft.log(draft.runs[run], "plan.adopted", f"{task.id} is added: {planned.title}")
     return task
+
+
+def add_task(draft: Draft, run: str, planned: PlannedTask) -> Task:
+    """At the person's wish, so a stopped run goes on."""
+    draft.put_run(draft.runs[run], stopped=False)
+    return append(draft, run, planned)

@@ -45,10 +45,11 @@ def _write_plan(record: Reader, run: str, folder: Path) -> None:
     import tomlkit
 
     from factory.plans.writing import write_plan
+    from factory.settings.toml_file import without_none
 
     settings = record.run(run).settings
     write_atomically(folder / "plan.md", write_plan(plan(record, run), settings.project.default_role))
-    write_atomically(folder / "settings.toml", tomlkit.dumps(_without_none(msgspec.to_builtins(settings))))
+    write_atomically(folder / "settings.toml", tomlkit.dumps(without_none(msgspec.to_builtins(settings))))
 
 
 def _write_task(folder: Path, story: Story) -> None:
@@ -75,7 +76,3 @@ def _last_written(log: Path) -> int:
 
 def _json(value: object) -> str:
     return msgspec.json.format(msgspec.json.encode(value)).decode() + "\n"
-
-
-def _without_none(table: dict[str, object]) -> dict[str, object]:
-    return {k: _without_none(v) if isinstance(v, dict) else v for k, v in table.items() if v is not None}

@@ -11,8 +11,12 @@ _UNDERSTOOD = "import apprise, sys; sys.exit(not apprise.Apprise().add(sys.stdin
 
 
 def services() -> list[str]:
+    return [masked(url) for url in load_config().alerts.urls]
+
+
+def masked(url: str) -> str:
     """Safe to show. Even the host may be a token, or the topic that anyone can read."""
-    return [f"{url.partition('://')[0][:20]}://••••" for url in load_config().alerts.urls]
+    return f"{url.partition('://')[0][:20]}://••••"
 
 
 def add_url(typed: str) -> int:

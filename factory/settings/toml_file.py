@@ -110,7 +110,7 @@ def edit(text: str, path: Path, changes: Mapping[str, object]) -> str:
         if key[0] == "roles" and key[1:] and isinstance(expected.get("roles"), dict):
             key[1] = _spelling(key[1], expected["roles"])
         try:
-            plain = _without_none(msgspec.json.decode(msgspec.json.encode(value)))
+            plain = without_none(msgspec.json.decode(msgspec.json.encode(value)))
             if plain is None and value is not None:
                 raise ValueError  # JSON turns infinity into null, which would remove the key
             _put(expected, key, plain, lambda value, *_: value)
@@ -166,9 +166,9 @@ def _filled(table: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in inner.items() if value != {}}
 
 
-def _without_none(value: Any) -> Any:
+def without_none(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _without_none(item) for key, item in value.items() if item is not None}
+        return {key: without_none(item) for key, item in value.items() if item is not None}
     return value
 
 

@@ -9,7 +9,7 @@ import msgspec
 from factory.cli.options import completer, folder_option, json_option, project_here
 from factory.cli.output import one_line, plain, print_json
 from factory.errors import BadInput, NotFound
-from factory.settings import editing, project, toml_file
+from factory.settings import alert_urls, editing, project, toml_file
 from factory.settings.catalogue import catalogue
 from factory.settings.config import load_config
 from factory.settings.keys import mask_url
@@ -64,8 +64,8 @@ def show(key: str | None, as_json: bool) -> None:
 def _masked(value: Any, name: str = "") -> Any:
     if isinstance(value, dict):
         return {key: _masked(inner, key) for key, inner in value.items()}
-    if name == "urls":  # any part of an alert's address may be its secret
-        return [f"{url.partition('://')[0]}://••••" for url in value]
+    if name == "urls":
+        return [alert_urls.masked(url) for url in value]
     return mask_url(value) if name.endswith("url") and isinstance(value, str) else value
 
 
