@@ -9,6 +9,7 @@ import msgspec
 
 from factory.model.decision import Decision
 from factory.model.event import Event
+from factory.reports.words import shortened
 from factory.views.costs import money
 from factory.views.outcome import Outcome, TaskLine
 
@@ -31,8 +32,7 @@ def plain(text: str) -> str:
 
 
 def one_line(text: str, most: int = 200) -> str:
-    line = " ".join(plain(text).split())
-    return line if len(line) <= most else line[: most - 1] + "…"
+    return shortened(plain(text), most)
 
 
 def print_json(value: object) -> None:

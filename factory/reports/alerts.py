@@ -8,7 +8,8 @@ from factory.model.decision import Kind
 from factory.model.event import Event
 from factory.model.run import RunState
 from factory.record.reader import Reader
-from factory.reports.digest import as_lines
+from factory.reports.digest import as_lines, name_of
+from factory.reports.words import shortened
 from factory.views.costs import money
 from factory.views.digest import digest
 from factory.views.outcome import outcome
@@ -39,8 +40,7 @@ def news(record: Reader, after: int, until: int, redact: Callable[[str], str]) -
     """Of the events between two ids, those that still matter."""
 
     def line(text: str, most: int = 300) -> str:
-        flat = " ".join(redact(text).split())  # first, since half a secret would not be recognised
-        return flat if len(flat) <= most else flat[: most - 1] + "…"
+        return shortened(redact(text), most)  # redacted first, since half a secret would not be recognised
 
     kinds = ", ".join("?" * len(KINDS))
     events = record.events(f"id > ? AND id <= ? AND +kind IN ({kinds}) ORDER BY id", after, until, *KINDS)
@@ -69,7 +69,7 @@ def _title(items: list[_Item]) -> str:
 
 
 def _items(record: Reader, event: Event, line: Callable[..., str]) -> Iterator[_Item]:
-    about = "/".join(filter(None, (event.run, event.task)))
+    about = name_of(event)
     lead = f"{about}: " if about else ""
     if event.kind == "decision.opened":
         decision = record.decision(event.text.partition(" ")[0])

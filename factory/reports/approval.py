@@ -1,22 +1,20 @@
-"""The plain text on which a person decides a plan, and the CEO's report when a run has finished."""
+"""The plain text on which a person decides a plan."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from textwrap import indent
 
 from factory.model.order import phases, waves
 from factory.model.plan import PlannedTask
 from factory.model.task import Task
 from factory.policy.variation import Variation, brief_differs
+from factory.reports.words import counted, shortened
 from factory.views.costs import money
 from factory.views.estimate import Estimate
-from factory.views.outcome import Outcome, TaskLine
-
-_LISTED = 30
 
 
 def headline(run: str, goal: str, variation: Variation, first: bool) -> str:
     if first:
-        return f"Approve the plan for “{_line(goal)}”? {_count(len(variation.tasks), 'task')}"
+        return f"Approve the plan for “{shortened(goal, 120)}”? {counted(len(variation.tasks), 'task')}"
     counts = {"added": len(variation.added), "changed": len(variation.changed), "dropped": len(variation.dropped)}
     parts = [f"{count} {what}" for what, count in counts.items() if count] + ["reordered"] * variation.reordered
     return f"Approve the change to the plan of {run}? {', '.join(parts) or 'It changes no task'}"
@@ -57,42 +55,13 @@ def checking(check: str, setup: str, is_set: bool, reviews: Sequence[str]) -> st
 def cost(estimate: Estimate | None, tasks: int) -> str:
     if estimate is None:
         return "Estimated cost: unknown, since no priced task has merged in this project yet"
-    past = _count(estimate.sample, "merged task")
-    return f"Estimated cost: about {money(estimate.dollars)} for {_count(tasks, 'task')}, judging by {past}"
+    past = counted(estimate.sample, "merged task")
+    return f"Estimated cost: about {money(estimate.dollars)} for {counted(tasks, 'task')}, judging by {past}"
 
 
 def still_lacking(reasons: Sequence[str]) -> str:
     heading = "This plan was sent back, and these points were not mended:"
     return "\n".join([heading, *(f"  ! {reason}" for reason in reasons)]) if reasons else ""
-
-
-def end_of_run(outcome: Outcome) -> str:
-    spent = money(outcome.cost, outcome.unpriced)
-    if not outcome.tasks:
-        return f"{outcome.run} ended with no plan, and cost {spent}."
-    merged = [task for task in outcome.tasks if task.commit]
-    dropped = [task for task in outcome.tasks if not task.commit]
-    size = f"+{sum(task.added for task in merged)} −{sum(task.removed for task in merged)}"
-    share = f"{len(merged)} of {_count(len(outcome.tasks), 'task')}"
-    return "\n".join(
-        [
-            _line(outcome.goal),
-            f"{share} merged into {outcome.branch} ({size}), for {spent}.",
-            *_listed("Merged", merged),
-            *_listed("Dropped", dropped),
-            f"The whole record is in .factory/runs/{outcome.run}/.",
-        ]
-    )
-
-
-def _listed(heading: str, tasks: Sequence[TaskLine]) -> Iterable[str]:
-    if tasks:
-        yield f"{heading}:"
-    for task in tasks[:_LISTED]:
-        facts = [(task.commit or "")[:7], f"{task.attempts} attempts" * (task.attempts > 1), money(task.cost)]
-        yield f"  {task.id} {_line(task.title)} ({', '.join(filter(None, facts))})"
-    if len(tasks) > _LISTED:
-        yield f"  and {len(tasks) - _LISTED} more"
 
 
 def _task(task: PlannedTask, with_phase: bool = False) -> str:
@@ -118,12 +87,3 @@ def _change(task: Task, planned: PlannedTask) -> str:
 
 def _shown(value: object) -> str:
     return ("; ".join(value) if isinstance(value, tuple) else "" if value is None else str(value)) or "none"
-
-
-def _line(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= 120 else f"{line[:119]}…"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

@@ -35,7 +35,7 @@ def _report(draft: Draft, engine: Engine, run: str) -> None:
         return
     (extent,) = engine.record.rows(_EXTENT, run)
     if engine.record.fact(_REPORTED, run, tuple[int, float]) != extent:
-        from factory.reports.approval import end_of_run
+        from factory.reports.ending import end_of_run
 
         ceo.announce(draft, f"{run} has finished.", end_of_run(outcome(engine.record, run)))
         draft.remember(_REPORTED, run, extent)
