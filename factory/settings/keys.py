@@ -11,10 +11,8 @@ from factory.errors import BadInput, NotFound
 from factory.paths import Project
 from factory.settings import secret_values, toml_file
 from factory.settings.config import is_usable, load_config, provider, provider_names
-from factory.settings.key_file import forget_key, store_key, stored_key, stored_keys
+from factory.settings.key_file import store_key, stored_key, stored_keys
 from factory.settings.well_known import WELL_KNOWN
-
-__all__ = ["forget_key", "store_key", "stored_key"]  # passed on from key_file
 
 
 class FoundKey(msgspec.Struct, frozen=True, kw_only=True):

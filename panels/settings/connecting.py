@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from factory.api.client import Client
 from factory.errors import BadInput, FactoryError
 from factory.paths import Project
-from factory.settings import editing, keys
+from factory.settings import editing, key_file, keys
 from factory.settings.config import provider, provider_names
 from factory.settings.keys import FoundKey
 from factory.settings.trial import Trial, TryProvider, served_models, trial_path
@@ -35,7 +35,7 @@ def where_found(found: FoundKey) -> str:
 
 def ask_key(project: Project, name: str, then: Then) -> Ask:
     def store(key: str) -> Next:
-        keys.store_key(name, key)
+        key_file.store_key(name, key)
         editing.tell_engine(project)
         return then(name)
 
@@ -74,7 +74,7 @@ def ask_server(project: Project, then: Then) -> Ask:
 
     def add(name: str, url: str, api: str, key: str) -> Next:
         # A key left from an earlier provider of this name must not go to the new address.
-        keys.store_key(name, key) if key else keys.forget_key(name)
+        key_file.store_key(name, key) if key else key_file.forget_key(name)
         editing.change(project, {f"providers.{name}.base_url": url, f"providers.{name}.api": api})
         return then(name)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from factory.errors import BadInput
 from factory.record.reader import Reader
-from factory.settings import editing, keys
+from factory.settings import editing, key_file, keys
 from factory.settings.config import config_file
 from factory.settings.keys import FoundKey, ProviderLine
 from factory.settings.trial import Trial
@@ -37,7 +37,7 @@ class Providers(Section[tuple[list[ProviderLine], list[FoundKey]]]):
         self._trials: dict[str, Trial | None] = {}  # None while it is under way
 
     def read(self, record: Reader) -> tuple[list[ProviderLine], list[FoundKey]]:
-        return keys.provider_lines(), [found for found in keys.found_keys() if not keys.stored_key(found.provider)]
+        return keys.provider_lines(), [found for found in keys.found_keys() if not key_file.stored_key(found.provider)]
 
     def file(self) -> Path:
         return config_file()
@@ -138,7 +138,7 @@ class Providers(Section[tuple[list[ProviderLine], list[FoundKey]]]):
     def forget_key(self) -> None:
         assert self.provider
         name = self.provider.name
-        work = partial(self.store, partial(keys.forget_key, name), f"Forgot the key for {name}.")
+        work = partial(self.store, partial(key_file.forget_key, name), f"Forgot the key for {name}.")
         about = "Tasks that use it stop at their next request, until there is another."
         self.panel.open(Confirm(f"Forget the key for {name}?", about), lambda _: (self._changed(name), work()))
 
@@ -168,7 +168,7 @@ class Providers(Section[tuple[list[ProviderLine], list[FoundKey]]]):
 
         def remove() -> Next:
             editing.change(project, {table: None})
-            keys.forget_key(one.name)
+            key_file.forget_key(one.name)
             return Done(f"Removed {one.name}.")
 
         address = Ask("Its address", "Its key will be sent there.", entered=move, text=one.address)

@@ -13,7 +13,7 @@ from factory.errors import BadInput
 from factory.git.command import git_sync
 from factory.paths import Project
 from factory.projects import adoption
-from factory.settings import editing, keys
+from factory.settings import editing, key_file, keys
 from factory.settings.project import load_settings, write_starter
 from factory.verification.detect import propose_check
 from panels.kit.panel import Panel
@@ -51,7 +51,7 @@ class Steps:
 
     def provider(self) -> Ask:
         project, lines = self.project, keys.provider_lines()
-        offers = [found for found in keys.found_keys() if not keys.stored_key(found.provider)]
+        offers = [found for found in keys.found_keys() if not key_file.stored_key(found.provider)]
         offered = {found.provider for found in offers if not found.reason}
         found = [
             Option(

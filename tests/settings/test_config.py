@@ -11,7 +11,7 @@ from factory.settings.config import (
     load_config,
     provider,
 )
-from factory.settings.keys import forget_key, store_key
+from factory.settings.key_file import forget_key, store_key
 
 LOCAL = """[providers.local]  # mine
 base_url = "http://127.0.0.1:8080/v1/"

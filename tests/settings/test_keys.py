@@ -5,8 +5,8 @@ import pytest
 from factory.errors import BadInput
 from factory.paths import Project
 from factory.settings.config import change_config
-from factory.settings.key_file import keys_file
-from factory.settings.keys import found_keys, import_key, known_secrets, mask, store_key, stored_key
+from factory.settings.key_file import keys_file, store_key, stored_key
+from factory.settings.keys import found_keys, import_key, known_secrets, mask
 
 
 def test_a_pasted_key_is_trimmed_and_stored_privately():

@@ -8,7 +8,7 @@ from factory.errors import BadInput, FactoryError, NotFound
 from factory.settings import keys
 from factory.settings.config import load_config, provider
 from factory.settings.editing import tell_engine
-from factory.settings.key_file import keys_file, stored_keys
+from factory.settings.key_file import forget_key, keys_file, store_key, stored_key, stored_keys
 from factory.settings.trial import Trial, TryProvider, trial_path
 
 
@@ -64,7 +64,7 @@ def set_key(context: click.Context, name: str) -> None:
         value = click.prompt(f"Key for {name} (not shown)", hide_input=True, err=True)
     else:
         value = sys.stdin.buffer.read(10_000).decode("utf-8-sig", "replace")
-    keys.store_key(name, value)
+    store_key(name, value)
     _stored(name)
 
 
@@ -79,7 +79,7 @@ def import_key(name: str) -> None:
 
 def _stored(name: str) -> None:
     tell_engine(project_here())
-    click.echo(plain(f"Stored {keys.mask(keys.stored_key(name) or '')} for {name} in {keys_file()}"))
+    click.echo(plain(f"Stored {keys.mask(stored_key(name) or '')} for {name} in {keys_file()}"))
 
 
 @command.command()
@@ -89,7 +89,7 @@ def forget(name: str) -> None:
     """Remove a stored key."""
     if name not in stored_keys():
         raise NotFound(f"No key is stored for {name}. `factory key` lists them.")
-    keys.forget_key(name)
+    forget_key(name)
     tell_engine(project_here())
     click.echo(plain(f"Forgot the key for {name}."))
 

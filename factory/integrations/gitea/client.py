@@ -8,7 +8,6 @@ from urllib.parse import quote
 
 from factory.integrations.gitea.transport import Json, Transport, read_message
 from factory.integrations.gitea.values import (
-    ForgeDown,
     ForgeRefused,
     Issue,
     Merge,
@@ -16,11 +15,8 @@ from factory.integrations.gitea.values import (
     Pull,
     Remark,
     Repo,
-    is_signed,
 )
 from factory.model.verdict import Finding, Verdict
-
-__all__ = ["ForgeDown", "ForgeRefused", "Gitea", "Issue", "Merge", "MergeResult", "Pull", "Remark", "Repo", "is_signed"]
 
 # Begins whatever we write. The author cannot tell us apart: the token is often the person's own.
 MARK = "<!-- factory -->\n"

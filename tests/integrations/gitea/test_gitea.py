@@ -9,8 +9,9 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer as Listener
 
 from factory.integrations.gitea import client, transport
-from factory.integrations.gitea.client import ForgeDown, ForgeRefused, Gitea, MergeResult, Repo, is_signed
+from factory.integrations.gitea.client import Gitea
 from factory.integrations.gitea.remote import Remote, delete_branch, fetch, push, read_tip
+from factory.integrations.gitea.values import ForgeDown, ForgeRefused, MergeResult, Repo, is_signed
 from factory.model.verdict import Finding, Verdict
 from tests.integrations.gitea_server import GiteaServer
 from tests.verification.changes import commit, run_git
