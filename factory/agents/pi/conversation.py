@@ -1,14 +1,9 @@
-"""Reads the end of a pi conversation, for showing. The text is raw: redact it before it goes anywhere."""
+"""Reads a line of a pi conversation. The text is raw: redact it before it goes anywhere."""
 
 import json
-import os
-from collections.abc import Iterator
-from pathlib import Path
-from typing import Any, BinaryIO, Literal
+from typing import Any, Literal
 
 import msgspec
-
-BLOCK = 2**16
 
 
 class Entry(msgspec.Struct, frozen=True):
@@ -35,34 +30,6 @@ class _Message(msgspec.Struct, rename="camel"):
 
 class _Record(msgspec.Struct):
     message: _Message
-
-
-def read_conversation(path: Path, last: int) -> list[Entry]:
-    """The last entries, oldest first. A conversation that has not begun has none."""
-    # The agent can write this folder, and must not have us read another file, or wait on a pipe.
-    if path.is_symlink() or not path.is_file():
-        return []
-    entries: list[Entry] = []
-    with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-        for line in _lines_backwards(file):
-            if len(entries) >= last:
-                break
-            entries += reversed(parse_line(line))
-    return entries[:last][::-1]
-
-
-def _lines_backwards(file: BinaryIO) -> Iterator[bytes]:
-    position = file.seek(0, os.SEEK_END)
-    pieces: list[bytes] = []  # of the line in hand, last first
-    while position:
-        size = min(BLOCK, position)
-        position = file.seek(position - size)
-        start, *lines = file.read(size).split(b"\n")
-        for line in reversed(lines):
-            yield b"".join([line, *reversed(pieces)])
-            pieces = []
-        pieces.append(start)
-    yield b"".join(reversed(pieces))
 
 
 def parse_line(line: bytes) -> list[Entry]:

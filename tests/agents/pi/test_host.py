@@ -5,7 +5,7 @@ import uuid
 import psutil
 import pytest
 
-from factory.agents.pi.conversation import Entry, read_conversation
+from factory.agents.pi.conversation import Entry, parse_line
 from factory.agents.pi.events import Asked, Busy, Called, Delivered, Doing, Exited, Settled, Used
 from factory.agents.pi.host import Agents
 from factory.agents.pi.views import view_command
@@ -15,6 +15,10 @@ from factory.model.agent import Tool
 from factory.scripted.model import Call, Reply
 
 SUBMIT = Tool(name="submit", description="Hand in.", parameters={"type": "object", "properties": {}}, ends_turn=True)
+
+
+def entries_of(spec):
+    return [entry for line in spec.conversation.read_bytes().splitlines() for entry in parse_line(line)]
 
 
 def calling(name, **arguments):
@@ -55,7 +59,7 @@ async def test_a_task_is_done_through_the_proxy_in_each_format(bench, api, provi
     assert len(first.raw) < 6000
     assert spec.conversation.stat().st_mode & 0o777 == 0o600
     assert spec.conversation.parent.stat().st_mode & 0o777 == 0o700
-    entries = read_conversation(spec.conversation, 10)
+    entries = entries_of(spec)
     assert [(entry.role, entry.tool) for entry in entries] == [
         ("user", ""),
         ("assistant", "write"),
@@ -161,7 +165,7 @@ async def test_no_command_outlives_a_killed_or_closed_pi_and_the_conversation_re
     agent = await bench.open(spec)
     await bench.run(agent, "Second", calling("write", path="here.txt", content="."))
     assert (moved / "here.txt").exists() and bench.model.requests[-1].messages[0].text == "First"
-    assert read_conversation(spec.conversation, 1) == [Entry("assistant", "Done.")]
+    assert entries_of(spec)[-1] == Entry("assistant", "Done.")
 
     await start_sleepers(agent, "Third")
     await bench.agents.close("R1-T1")
