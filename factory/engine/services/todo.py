@@ -1,6 +1,5 @@
 """Keeps .factory/todo.txt up with the record, and tells the panels when the person has written in it."""
 
-import asyncio
 import threading
 from contextlib import suppress
 from pathlib import Path
