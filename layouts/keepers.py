@@ -5,7 +5,6 @@ A pane's name proves nothing, since TUIOS restores names after a restart. A live
 
 import contextlib
 import os
-import signal
 import termios
 import time
 from collections.abc import Iterable
@@ -70,7 +69,7 @@ def redraw(keepers: Iterable[Keeper]) -> None:
         for keeper in keepers:
             with contextlib.suppress(OSError, termios.error):
                 if process := keeper.process:
-                    os.killpg(os.getpgid(process.pid), signal.SIGCONT)  # Ctrl+Z has no shell here to undo it
+                    _continue_stopped(process)
                     descriptor = keeper.open_terminal()
                     restore.callback(os.close, descriptor)
                     rows, columns = termios.tcgetwinsize(descriptor)
@@ -78,6 +77,16 @@ def redraw(keepers: Iterable[Keeper]) -> None:
                     termios.tcsetwinsize(descriptor, narrower)
                     restore.callback(_restore_size, descriptor, narrower, (rows, columns))
         time.sleep(REDRAW_SECONDS)
+
+
+def _continue_stopped(keeper: psutil.Process) -> None:
+    """Ctrl+Z has no shell here to undo it. A panel that was not stopped would start a second reader of its keys."""
+    with contextlib.suppress(psutil.Error):
+        group = os.getpgid(keeper.pid)
+        for process in (keeper, *keeper.children(recursive=True)):
+            with contextlib.suppress(psutil.Error, ProcessLookupError):
+                if process.status() == psutil.STATUS_STOPPED and os.getpgid(process.pid) == group:
+                    process.resume()
 
 
 def _restore_size(descriptor: int, ours: tuple[int, int], original: tuple[int, int]) -> None:

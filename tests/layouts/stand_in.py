@@ -6,12 +6,20 @@ import sys
 
 name = sys.argv[1]
 note = ""
+continued = 0
 
 
 def draw(*_):
     columns, rows = os.get_terminal_size()
     mark = f"<{name} {os.getpid()}>"
     os.write(1, f"\033[H\033[2J{note}\033[{rows // 2};{(columns - len(mark)) // 2}H{mark}\r\n".encode())
+
+
+def count_continuation(*_):
+    global continued, note
+    continued += 1
+    note = f"{name} got {continued} SIGCONT"
+    draw()
 
 
 def scribble():
@@ -33,6 +41,7 @@ def project(root="."):
 
 
 signal.signal(signal.SIGWINCH, draw)
+signal.signal(signal.SIGCONT, count_continuation)
 draw()
 for line in sys.stdin:
     try:

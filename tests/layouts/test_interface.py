@@ -172,6 +172,12 @@ def test_refresh_repaints_and_puts_closed_panes_back_and_an_emptied_page_returns
     terminal.wait_for("scribbled")
     interface.refresh(project)
     assert see(terminal, project, 7)["tuxedo"] == before["tuxedo"]
+    stopped = psutil.Process(int(before["tuxedo"]))
+    stopped.suspend()
+    terminal.wait(lambda: stopped.status() == psutil.STATUS_STOPPED)
+    interface.refresh(project)
+    terminal.wait_for("tuxedo got 1 SIGCONT")
+    assert not terminal.find("board got"), "a panel that is continued while it runs reads its keys twice over"
 
     interface.go(project, "settings")
     before = see(terminal, project, 4)
