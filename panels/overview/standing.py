@@ -16,7 +16,7 @@ from factory.views.todo import stored_offers
 _RECENT_RUNS = 20
 # These wait for the person, but nothing has gone wrong.
 NO_FAULT = (Kind.PLAN, Kind.MERGE, Kind.QUESTION, Kind.INTERRUPTED)
-_ONLY_WAITING = ("needs ", "waits for the model provider")
+_ONLY_WAITING = ("needs ", "waits for the model provider", "stopped")
 
 
 class Place(Enum):

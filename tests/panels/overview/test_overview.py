@@ -70,6 +70,16 @@ async def test_a_busy_run_is_sorted_into_progress_problems_and_completed(seed, d
         await panel.matches("narrow")
 
 
+async def test_the_tasks_of_a_stopped_run_are_no_problem(seed, drive):
+    seed.run(plan_of(SHOP))
+    seed.start("R1/T1")
+    seed.apply(planning.stop)
+    async with drive(App) as panel:
+        await panel.sees("Progress", "T1")
+        assert "Problems" not in panel.text
+        assert "stopped" in section(panel, "Progress")
+
+
 async def test_every_problem_has_its_reason_and_a_way_out(project, seed, drive):
     seed.broken().apply(lambda draft: draft.remember("engine", "unconfined", "It needs bubblewrap."))
     async with drive(App) as panel:
