@@ -11,11 +11,11 @@ from panels.board.adding import add_task
 from panels.board.cards import COLUMNS, OFFERED, Board, columns_of, detail_row, read_board
 from panels.kit.actions import action
 from panels.kit.dialogs import Confirm, Prompt
+from panels.kit.filters import choose, choose_run, filter_spans
 from panels.kit.lines import Bar, LineList, TextView
 from panels.kit.panel import Panel
 from panels.kit.rows import Row, Span, heading
 from panels.kit.theme import mark
-from panels.record.filters import choose, choose_run, filter_spans
 
 _TALL = 20  # rows from which cards have two lines
 _WIDE = 160  # columns below which an empty column gives up its room

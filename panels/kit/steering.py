@@ -10,15 +10,11 @@ from factory.settings.brakes import set_cap, set_stop, stop_file
 from panels.kit.actions import action
 from panels.kit.dialogs import Prompt, Viewer
 from panels.kit.rows import BLANK, Row, paragraph
-from panels.kit.task_keys import task_path
+from panels.kit.task_keys import no_task, task_path
 from panels.kit.text import clock
 
 if TYPE_CHECKING:
     from panels.kit.panel import Panel
-
-
-def _no_task(keys: "Steering") -> str:
-    return "" if keys.panel.selected_task() else "Select a task first."
 
 
 def _already(on: bool, everywhere: bool, keys: "Steering") -> str:
@@ -44,7 +40,7 @@ class Steering:
     def __init__(self, panel: "Panel[Any]") -> None:
         self.panel = panel
 
-    @action("", "Change the task's priority", unless=_no_task)
+    @action("", "Change the task's priority", unless=no_task)
     def prioritise(self) -> None:
         panel, key = self.panel, self.panel.selected_task() or ""
 
@@ -62,7 +58,7 @@ class Steering:
 
         panel.background(lambda: panel.client.read(Reader.task, key).plan.priority, ask)
 
-    @action("", "Revert the merged task", unless=_no_task)
+    @action("", "Revert the merged task", unless=no_task)
     def revert(self) -> None:
         panel, key = self.panel, self.panel.selected_task() or ""
         prompt = Prompt(

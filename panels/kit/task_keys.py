@@ -8,6 +8,7 @@ from panels.kit.dialogs import Prompt, Sheet
 
 if TYPE_CHECKING:
     from panels.kit.panel import Panel
+    from panels.kit.steering import Steering
 
 
 def task_path(key: str, verb: str) -> str:
@@ -15,7 +16,7 @@ def task_path(key: str, verb: str) -> str:
     return f"/runs/{run}/tasks/{task}/{verb}"
 
 
-def _no_task(keys: "TaskKeys") -> str:
+def no_task(keys: "TaskKeys | Steering") -> str:
     return "" if keys.panel.selected_task() else "Select a task first."
 
 
@@ -27,36 +28,36 @@ class TaskKeys:
     def __init__(self, panel: "Panel[Any]") -> None:
         self.panel = panel
 
-    @action("enter", "Read the task's story", unless=_no_task)
+    @action("enter", "Read the task's story", unless=no_task)
     def show_story(self, key: str = "") -> None:
         self._open("StorySheet", key)
 
-    @action("w", "Watch its worker", hint="watch", unless=_no_task)
+    @action("w", "Watch its worker", hint="watch", unless=no_task)
     def watch_worker(self, key: str = "") -> None:
         def show(slot: int) -> None:
             self.panel.steer("go", "Workers", f"slot{slot}")
 
         self.panel.post(task_path(self._key(key), "watch"), Watch(), show)
 
-    @action("t", "Talk to its worker", hint="talk", unless=_no_task)
+    @action("t", "Talk to its worker", hint="talk", unless=no_task)
     def talk(self, key: str = "") -> None:
         self._open("TalkSheet", key)
 
-    @action("d", "See its diff", hint="diff", unless=_no_task)
+    @action("d", "See its diff", hint="diff", unless=no_task)
     def show_diff(self, key: str = "") -> None:
         self._open("DiffSheet", key)
 
-    @action("v", "See its verdict", hint="verdict", unless=_no_task)
+    @action("v", "See its verdict", hint="verdict", unless=no_task)
     def show_verdict(self, key: str = "") -> None:
         self._open("VerdictSheet", key)
 
-    @action("s", "Interrupt its worker", unless=_no_task)
+    @action("s", "Interrupt its worker", unless=no_task)
     def interrupt(self, key: str = "") -> None:
         key = self._key(key)
         said = f"{key} is interrupted. It will wait for you in the inbox."
         self.panel.post(task_path(key, "interrupt"), None, lambda _: self.panel.tell(said))
 
-    @action("x", "Drop the task", unless=_no_task)
+    @action("x", "Drop the task", unless=no_task)
     def drop_task(self, key: str = "") -> None:
         panel, key = self.panel, self._key(key)
         prompt = Prompt(

@@ -7,9 +7,9 @@ from factory.record.reader import Reader
 from factory.reports.digest import began, name_of, parts, summary
 from factory.views.digest import LISTED, Digest, digest_since, read_since
 from panels.kit.actions import action
+from panels.kit.filters import choose
 from panels.kit.lines import LineList
 from panels.kit.rows import BLANK, Row, Span, heading, paragraph
-from panels.record.filters import choose
 from panels.record.section import Section
 
 _SPANS = {"1h": "The last hour", "today": "Today", "7d": "The last 7 days", "30d": "The last 30 days"}

@@ -7,14 +7,15 @@ from textual.app import ComposeResult
 
 from factory.model.event import Event
 from factory.record.reader import Reader
+from factory.reports.digest import name_of
 from factory.views.log import Filter, Page, kinds, page
 from factory.views.outcome import Outcome, outcome
 from panels.kit.actions import action
 from panels.kit.dialogs import Viewer
+from panels.kit.filters import choose, filter_spans
 from panels.kit.lines import Bar, LineList
 from panels.kit.rows import Row, Span, cell, paragraph
 from panels.kit.theme import mark
-from panels.record.filters import choose, filter_spans
 from panels.record.section import Section
 
 _NEAR = 60  # lines from the end at which the next page is read
@@ -172,12 +173,10 @@ def _no_task(row: Row | None) -> str:
     return "" if row and row.task else "Select an event of a task first."
 
 
-def _about(event: Event) -> str:
-    return f"{event.run}/{event.task}" if event.task else event.run or ""
-
-
 def _caption(event: Event) -> str:
-    return f"#{event.id}  {time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(event.at))}  {_about(event)}  {event.kind}"
+    return (
+        f"#{event.id}  {time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(event.at))}  {name_of(event)}  {event.kind}"
+    )
 
 
 def _row(event: Event) -> Row:
@@ -185,8 +184,8 @@ def _row(event: Event) -> Row:
     sign, tone = mark(state)
     left: list[Span] = [
         (time.strftime("%d %b %H:%M:%S  ", time.localtime(event.at)), "muted"),
-        f"{_about(event):<8} ",
+        f"{name_of(event):<8} ",
         (f"{sign} {cell(event.kind, max(18, len(event.kind)))} ", tone),
         event.text[:400],
     ]
-    return Row(left, key=str(event.id), task=_about(event) if event.task else None, value=event)
+    return Row(left, key=str(event.id), task=name_of(event) if event.task else None, value=event)

@@ -6,12 +6,12 @@ from textual.app import ComposeResult
 
 from factory.record.reader import Reader
 from panels.kit.actions import action
+from panels.kit.filters import choose_run, filter_spans
 from panels.kit.input_box import InputBox
 from panels.kit.lines import Bar, LineList, Lines
 from panels.kit.panel import Panel
 from panels.kit.rows import Row, Span
 from panels.record.digest import Summary
-from panels.record.filters import choose_run, filter_spans
 from panels.record.log import Log
 from panels.record.section import Section
 from panels.record.sections import SECTIONS
