@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from factory.api.requests import StartRun
 from factory.errors import BadInput, Conflict
 from factory.integrations.callbacks import OUTBOX, Callback, check_url
-from factory.model.plan import DEFAULT_ROLE, Plan
+from factory.model.plan import Plan
 from factory.model.run import Run
 from factory.model.settings import CEO
 from factory.policy import planning
@@ -63,7 +63,7 @@ async def blank_run(engine: "Engine", goal: str, plan: Plan | None, plan_file: s
     if sum(run.ended is None for run in engine.state.runs.values()) >= MOST_OPEN_RUNS:
         raise Conflict(f"{MOST_OPEN_RUNS} runs are unfinished, which is the limit. Finish or abandon some first.")
     settings = engine.settings
-    for role in {task.role for task in plan.tasks} if plan else (CEO, DEFAULT_ROLE):
+    for role in {task.role for task in plan.tasks} if plan else (CEO, settings.project.default_role):
         engine.models.pin(settings.role(role))
     branch = await engine.repository.open_main_line(plan_file)
     proposal = None if settings.project.check else await asyncio.to_thread(propose_check, engine.project.root)
