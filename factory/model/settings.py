@@ -46,7 +46,7 @@ class Role(Struct, frozen=True, kw_only=True):
     allow_paths: tuple[str, ...] = ()
     fallback_models: tuple[str, ...] = ()  # "provider/model" or "model"
     cheaper_models: tuple[str, ...] = ()
-    thinking: Thinking = ""  # empty leaves it to the model
+    thinking: Thinking = ""  # empty leaves it to pi
     time_limit: Seconds | None = None  # for one turn
     skills: tuple[str, ...] = ()  # paths
     tools: dict[str, CommandTool] = field(default_factory=dict)

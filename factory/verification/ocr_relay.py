@@ -58,8 +58,9 @@ class Relay:
         return reply
 
     async def _forward(self, request: web.BaseRequest, body: dict[str, Any]) -> web.Response:
+        most = self._route.max_tokens or (self._route.context_window or 0) // 4  # its prompt may take the rest
         for name in body.keys() & {"max_tokens", "max_completion_tokens", "max_output_tokens"}:
-            body[name] = min(body[name], self._route.max_tokens or body[name])  # it asks every model for 16,384
+            body[name] = min(body[name], most or body[name])  # it asks every model for 16,384
         path = request.path
         if self._gemini:
             path, body = f"/models/{self._route.model}:generateContent", self._gemini.write_request(body)

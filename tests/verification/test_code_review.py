@@ -6,6 +6,7 @@ from typing import get_args
 
 import psutil
 import pytest
+from msgspec.structs import replace
 
 from factory.model.agent import Api
 from factory.model.verdict import Verdict
@@ -44,6 +45,12 @@ async def test_a_serious_finding_fails_in_every_wire_format(project, api):
     assert evidence.verdict is Verdict.FAIL
     assert "calc.py:2 (high): Divides by zero." in evidence.reason
     assert len(evidence.findings) == 1 and {request.api for request in requests} == {api}
+
+
+async def test_it_asks_a_small_model_for_no_more_than_its_window_holds(project):
+    async with reviewing(project, approving_review) as (request, model):
+        await review_code(replace(request, route=replace(request.route, context_window=16_000)))
+    assert {request.body["max_completion_tokens"] for request in model.requests} == {4000}
 
 
 async def test_a_lesser_finding_is_recorded_and_passes(project):
