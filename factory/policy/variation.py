@@ -93,11 +93,13 @@ class _Fitting:
         joined = [task for task in unlisted if self._leave_out(task)]
         # A phase stands where its first task does, so a task that the plan leaves out must not move one.
         named = [planned.phase for planned in self.plan.tasks] + [task.plan.phase for task in joined]
-        place = {phase: number for number, phase in enumerate(dict.fromkeys(named))}
+        listed = set(named)
+        done = [task.plan.phase for task in unlisted if is_final(task) and task.plan.phase not in listed]
+        place = {phase: number for number, phase in enumerate(dict.fromkeys(done + named))}
         late = {task.id for task in joined}
         early = [task.plan for task in unlisted if task.id not in late]
         everything = [*early, *self.new.values(), *(task.plan for task in joined)]
-        result.tasks = sorted(everything, key=lambda planned: place.get(planned.phase, -1))
+        result.tasks = sorted(everything, key=lambda planned: place.get(planned.phase, len(place)))
         over = {task.id for task in self.old.values() if task.settled} | {task.id for task in result.dropped}
         over -= {planned.id for planned in result.added}
         result.left = [planned for planned in result.tasks if planned.id not in over]

@@ -63,4 +63,5 @@ def name_of(about: Event | Decision | Flag) -> str:
 def told(event: Event) -> Item:
     subject, _, verb = event.kind.partition(".")
     what = _VERBS.get(event.kind) or (verb if subject in ("task", "run") else f"{subject} {verb}").replace("_", " ")
-    return Item(f"{name_of(event)} {what}: {event.text}".strip(), event)
+    said = event.text if event.text.startswith(f"{what} ") else f"{what}: {event.text}"
+    return Item(f"{name_of(event)} {said}".strip(), event)

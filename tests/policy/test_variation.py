@@ -83,6 +83,12 @@ def test_dropping_a_task_of_a_late_phase_does_not_bring_that_phase_forward():
     assert list(unmet([found.plan for found in draft.tasks["R1"].values()], {"T3"})) == ["T2"]
 
 
+def test_a_phase_that_is_dropped_whole_is_listed_last():
+    core = task("T1", phase="Core")
+    draft = run_of(core, task("T2", phase="Docs"))
+    assert [planned.id for planned in fit(draft.tasks["R1"], plan(core)).tasks] == ["T1", "T2"]
+
+
 def test_a_cycle_with_a_task_added_meanwhile_is_refused():
     draft = run_of(task("T1", phase="A"), task("T2", phase="B"))
     propose(draft, task("T1", phase="A"), task("T2", phase="B"))
