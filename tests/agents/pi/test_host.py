@@ -204,7 +204,7 @@ async def test_a_slot_shows_its_worker_or_its_text_and_survives_the_loss_of_eith
         await bench.agents.show(1, "R1-T1", text)
         await shows("Free: #{pid} $(date) [2J;")
         await bench.open()
-        await shows("Add totals")
+        await shows("a-model")  # in pi's footer
         await bench.agents.show(1, "R1-T1", "Nobody")
         bench.tmux("send-keys", "Typed from afar", "Enter", socket=outer)
         await bench.next(Settled)
