@@ -131,7 +131,7 @@ def _network_settings(folder: Path) -> dict[str, str]:
         if found := re.fullmatch(r"(?:global|install)\.([\w-]+)=(.*)", line):
             env[f"PIP_{found[1].upper().replace('-', '_')}"] = ast.literal_eval(found[2])
     env |= {name: value for name, value in os.environ.items() if _NETWORK.fullmatch(name)}
-    env.pop("PIP_CONFIG_FILE", None)
+    env = {name: value for name, value in env.items() if not re.search("(?i)CACHE|PIP_CONFIG_FILE", name)}  # ours alone
     if (npmrc := Path(env.get("NPM_CONFIG_USERCONFIG") or Path.home() / ".npmrc")).is_file():
         env["NPM_CONFIG_USERCONFIG"] = str(shutil.copyfile(npmrc, folder / "npmrc"))
     return env

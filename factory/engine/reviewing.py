@@ -127,7 +127,10 @@ async def _review(engine: "Engine", task: Task, change: Change, review: Review, 
             if review.kind == "criteria":
                 from factory.verification.criteria import review_criteria
 
-                return await review_criteria(engine.agents, request)
+                evidence = await review_criteria(engine.agents, request)
+                if evidence.verdict is Verdict.REFUSE and account.trouble:  # pi would quote the provider's raw JSON
+                    return replace(evidence, reason=f"The criteria were not reviewed. {account.trouble}")
+                return evidence
             from factory.verification.code_review import review_code
 
             return await review_code(request)

@@ -11,7 +11,7 @@ from factory.policy import prompts
 from factory.policy.moves import APPROVE_OR_REJECT, hold, move, send_back
 from factory.policy.state import Draft
 
-NO_CHANGE = Evidence(kind="gates", verdict=Verdict.FAIL, reason="the worker changed nothing")
+NO_CHANGE = Evidence(kind="gates", verdict=Verdict.FAIL, reason="no file was changed")
 NOTHING_CAN_JUDGE = Evidence(
     kind="check",
     verdict=Verdict.REFUSE,

@@ -33,6 +33,13 @@ def costs(record: Reader, by: Grouping = "task", run: str | None = None, task: s
     return [Cost(row[0], None if row[2] == row[3] else round(row[1], 8), *row[2:]) for row in rows]
 
 
+def spender(cost: Cost) -> str:
+    """Of a cost by task. What has no task is the CEO's in a run, and outside one may also be a key test."""
+    if cost.name == "/":
+        return "Outside any run"
+    return f"{cost.name}ceo" if cost.name.endswith("/") else cost.name
+
+
 def ranked(found: Sequence[Cost]) -> list[Cost]:
     """The dearest first. What has no price comes before all, since it may be the dearest."""
     return sorted(found, key=lambda cost: (cost.dollars is not None, -(cost.dollars or 0)))

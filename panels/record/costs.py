@@ -5,7 +5,7 @@ from textual.app import ComposeResult
 from textual.containers import Horizontal
 
 from factory.record.reader import Reader
-from factory.views.costs import Cost, costs, money, ranked, total
+from factory.views.costs import Cost, costs, money, ranked, spender, total
 from factory.views.questions import Savings, describe, savings
 from panels.kit.lines import Bar, LineList, TextView
 from panels.kit.rows import BLANK, Row, Span, heading
@@ -65,21 +65,13 @@ class Costs(Section[Spending]):
                 drawn = bars(found, [cost.name for cost in found], room, tone)
                 charts += [BLANK, heading(title), *(Row(left, right) for left, right in drawn)]
         self.charts.set_rows(charts)
-        labels = [
-            f"{cost.name} {data.titles[cost.name]}" if cost.name in data.titles else _other(cost) for cost in data.tasks
-        ]
+        labels = [f"{spender(cost)} {data.titles.get(cost.name, '')}".rstrip() for cost in data.tasks]
         rows = [
             Row(left, right, key=cost.name, task=cost.name if cost.name in data.titles else None)
             for cost, (left, right) in zip(data.tasks, bars(data.tasks, labels, room + 1, "accent"), strict=True)
         ]
         note = f"the dearest {_MOST_TASKS} of {data.task_count:,}" if data.task_count > _MOST_TASKS else ""
         self.list.set_rows([heading("By task", note), *rows] if rows else [])
-
-
-def _other(cost: Cost) -> str:
-    if cost.name == "/":
-        return "Outside any run"
-    return cost.name.removesuffix("/") + " The CEO" if cost.name.endswith("/") else cost.name
 
 
 def _summary(spent: Cost) -> Row:

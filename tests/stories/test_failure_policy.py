@@ -52,7 +52,7 @@ def test_no_change_is_a_fail_and_dropping_a_task_asks_about_those_after_it(facto
 
     result = factory.run("### T1: Idle\n### T2: Next\nafter: T1", code=3)
 
-    assert result["tasks"][0]["reason"] == "failed twice: the worker changed nothing"
+    assert result["tasks"][0]["reason"] == "failed twice: no file was changed"
     assert [task["state"] for task in factory.answer("failed", "drop", code=3)["tasks"]] == ["dropped", "held"]
     assert [task["state"] for task in factory.answer("orphaned", "start")["tasks"]] == ["dropped", "merged"]
 

@@ -26,7 +26,7 @@ def test_a_task_dropped_at_work_leaves_its_patch_and_set_up_output_is_nobodys_ch
 
     factory.cli("drop", "T1")
 
-    assert factory.wait(code=3)["tasks"][1]["reason"] == "failed twice: the worker changed nothing"
+    assert factory.wait(code=3)["tasks"][1]["reason"] == "failed twice: no file was changed"
     assert "+half done" in (factory.project.runs / "R1/tasks/T1/change.patch").read_text()
 
 

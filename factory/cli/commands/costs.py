@@ -7,7 +7,7 @@ from msgspec.structs import astuple
 
 from factory.cli.options import client_here, json_option, only_run_option, project_command
 from factory.cli.output import one_line, print_json
-from factory.views.costs import Cost, Grouping, costs, money, ranked, total
+from factory.views.costs import Cost, Grouping, costs, money, ranked, spender, total
 
 _COLUMNS = ("requests", "input", "output", "cache_read", "cache_write")
 
@@ -38,7 +38,7 @@ def command(by: Grouping, run: str | None, as_csv: bool, as_json: bool) -> None:
 
 
 def _name(cost: Cost, by: Grouping) -> str:
-    return one_line(f"{cost.name}ceo" if by == "task" and cost.name.endswith("/") else cost.name, 1000)
+    return one_line(spender(cost) if by == "task" else cost.name, 1000)
 
 
 def _as_text(name: str) -> str:

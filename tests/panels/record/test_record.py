@@ -57,7 +57,7 @@ async def test_costs_and_stories(seed, drive):
     seed.charge("/", 0.0, "ceo")
     async with drive(App) as panel:
         await panel.click("Costs")
-        await panel.sees("$1.02", "1 unpriced", "By day", "local/small-model", "R1 The CEO", "R1/T6 Sessions")
+        await panel.sees("$1.02", "1 unpriced", "By day", "local/small-model", "R1/ceo", "R1/T6 Sessions")
         await panel.sees("Outside any run")
         await panel.press("j")
         assert panel.app.selected_task() == "R1/T6"
