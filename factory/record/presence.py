@@ -15,7 +15,7 @@ def claim(project: Project) -> bool:
     lock = os.open(project.folder / "engine.lock", os.O_CREAT | os.O_RDWR, 0o600)
     deadline = time.monotonic() + _PATIENCE
     while not try_lock(lock):
-        if time.monotonic() > deadline:
+        if engine_pid(project) or time.monotonic() > deadline:
             os.close(lock)
             return False
         time.sleep(0.01)

@@ -79,6 +79,7 @@ def launch_time(made: Rig, times: int) -> float:
 
 def close(made: Rig) -> None:
     interface.close(made.project)
+    until(lambda: not any("panels" in p.info["cmdline"] for p in made.processes()))  # or one starts the engine again
     made.client.stop()
     for process in made.processes():
         if process.info["cmdline"][-1] == "daemon":  # the rig's own TUIOS
@@ -89,20 +90,23 @@ def close(made: Rig) -> None:
 def start_and_idle() -> Figures:
     require("tmux")
     with rig(write_a_file) as made:
-        run_plan(made, "- Write a file")
-        made.client.stop()
-        start = launch_time(made, 5)
 
         def group(multiplexer: bool) -> list[psutil.Process]:
             return [p for p in made.processes() if p.name().startswith(("tuios", "tmux")) == multiplexer]
 
+        run_plan(made, "- Write a file")
+        with screen(made, [FACTORY]) as home:  # the same engine, which has the secret rules and the prices loaded
+            home.await_text(HOME_IS_UP)
+            ((after_a_run, _),) = idle(lambda: group(False))
+        close(made)
+        start = launch_time(made, 5)
         with screen(made, [FACTORY]) as home:
             home.await_text(HOME_IS_UP)
             (memory, cpu), (their_memory, their_cpu) = idle(lambda: group(False), lambda: group(True))
         close(made)
     multiplexer = "TUIOS" if shutil.which("tuios") else "tmux"
     theirs = {f"{multiplexer} memory": their_memory, f"{multiplexer} CPU": their_cpu}
-    return {"start": start, "idle memory": memory, "idle CPU": cpu} | theirs
+    return {"start": start, "idle memory": memory, "idle CPU": cpu, "memory after a run": after_a_run} | theirs
 
 
 def responsiveness() -> Figures:

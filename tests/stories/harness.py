@@ -196,5 +196,5 @@ def factory_in(project: paths.Project):
         finally:
             for step in (step for steps in factory.steps.values() for step in steps if isinstance(step, Gate)):
                 step.open()
-            factory.cli("stop")
+            factory.client.stop()
     assert "Traceback" not in factory.engine_log(), factory.engine_log()
