@@ -73,12 +73,12 @@ def _redacted(project: Project, text: str) -> str:
 
 
 def _change(project: Project, task: str) -> Content:
+    from factory.api.changes import read_change
     from factory.views.story import story
-    from panels.kit.patches import read_patch
     from panels.kit.story import latest_findings
 
     with reading(project) as record:
-        patch, findings = read_patch(record, task), latest_findings(story(record, task))
+        patch, findings = read_change(record, task).patch, latest_findings(story(record, task))
     return Content(diff_rows(patch, findings), "diff", patch) if patch else _note("It has changed nothing yet.")
 
 

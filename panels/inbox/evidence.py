@@ -4,6 +4,7 @@ import re
 
 from msgspec import Struct
 
+from factory.api.changes import read_change
 from factory.errors import Conflict
 from factory.model.decision import Decision, Kind
 from factory.policy.variation import fit
@@ -12,7 +13,6 @@ from factory.reports.approval import difference
 from factory.views.story import story
 from panels.inbox.cards import LONGEST_TEXT, Card, last_move
 from panels.kit.diff import diff_rows
-from panels.kit.patches import read_patch
 from panels.kit.rows import BLANK, Row, paragraph
 from panels.kit.story import latest_findings
 from panels.kit.text import clock, plain
@@ -35,7 +35,7 @@ def read_exhibit(record: Reader, card: Card) -> Exhibit:
     if decision.kind is Kind.TRUST:
         return Exhibit("What you would accept", paragraph(decision.detail))
     if card.task and decision.kind in (Kind.MERGE, Kind.INTERRUPTED):
-        rows = diff_rows(read_patch(record, card.task), latest_findings(story(record, card.task)))
+        rows = diff_rows(read_change(record, card.task).patch, latest_findings(story(record, card.task)))
         return Exhibit("The change", whole + (rows or paragraph("It has changed nothing yet.", "muted")))
     if decision.kind is Kind.PROVIDER:
         link = Row([("Enter or test a key in Settings", "accent", "show_providers")], wrap=True)

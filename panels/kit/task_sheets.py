@@ -4,6 +4,7 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 
+from factory.api.changes import read_change
 from factory.api.requests import Say
 from factory.model.message import PERSON
 from factory.record.reader import Reader
@@ -12,7 +13,6 @@ from panels.kit.dialogs import Sheet
 from panels.kit.diff import DiffView
 from panels.kit.input_box import InputBox
 from panels.kit.lines import TextView, panel_of
-from panels.kit.patches import read_patch
 from panels.kit.rows import BLANK, Row, Span
 from panels.kit.story import latest_findings, message_rows, story_rows, verdict_rows
 from panels.kit.theme import mark
@@ -72,7 +72,7 @@ class DiffSheet(TaskSheet):
         return DiffView("Reading the change…")
 
     def read(self, record: Reader) -> Story:
-        self._patch = read_patch(record, self.task_key)
+        self._patch = read_change(record, self.task_key).patch
         return super().read(record)
 
     def rows_of(self, data: Story) -> list[Row]:

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from factory.api.changes import read_change
 from factory.model.task import Stage
 from factory.model.verdict import Finding
 from factory.record.reader import Reader
 from factory.views import forge
 from factory.views.queue import QueueLine, merged, queue
 from factory.views.story import story
-from panels.kit.patches import read_patch
 from panels.kit.rows import BLANK, Row, Span, heading, paragraph
 from panels.kit.story import latest_findings
 from panels.kit.text import age, count
@@ -45,7 +45,7 @@ def read_changes(record: Reader) -> Changes:
 
 
 def read_review(record: Reader, task: str) -> Review:
-    return Review(read_patch(record, task), latest_findings(story(record, task)))
+    return Review(read_change(record, task).patch, latest_findings(story(record, task)))
 
 
 def change_rows(changes: Changes, width: int, spaced: bool) -> list[Row]:

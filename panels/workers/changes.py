@@ -30,9 +30,9 @@ def extent_of(patch: str) -> Extent:
 
 
 def read_extents(record: Reader, keys: list[str]) -> dict[str, Extent]:
-    from panels.kit.patches import read_patch
+    from factory.api.changes import read_change
 
-    return {key: extent_of(read_patch(record, key)) for key in keys}
+    return {key: extent_of(read_change(record, key).patch) for key in keys}
 
 
 class Changes:

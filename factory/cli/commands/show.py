@@ -17,9 +17,9 @@ def command(task: str, run: str | None, diff: bool, as_json: bool) -> None:
     """Show one task: its brief, verdicts, hand-off note and history."""
     client = client_here()
     if diff:
-        from factory.views.change import change
+        from factory.api.changes import read_change
 
-        found = client.read(change, task, run)
+        found = client.read(read_change, task, run)
         print_json(found) if as_json else click.echo(plain(found.patch) or "It has changed nothing.\n", nl=False)
     elif as_json:
         whole = msgspec.to_builtins(client.read(story, task, run))
