@@ -39,6 +39,12 @@ def runtime_dir() -> Path:
     return path
 
 
+def git_dir(checkout: Path) -> Path:
+    """Without asking git. In a linked worktree, `.git` is a file that names it."""
+    own = checkout / ".git"
+    return checkout / os.fsdecode(own.read_bytes()).removeprefix("gitdir:").strip() if own.is_file() else own
+
+
 def write_atomically(path: Path, text: str, mode: int = 0o644) -> None:
     """A reader sees the old file or the new one, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,6 @@
 """The `factory` command. A subcommand's module is imported only when it is used."""
 
+import gc
 import importlib
 import sys
 from pathlib import Path
@@ -60,3 +61,5 @@ def main() -> None:
         if "--json" in sys.argv:
             print_json({"error": str(error)})
         sys.exit(error.exit_code)
+    finally:
+        gc.freeze()  # spares the collection at exit

@@ -1,6 +1,5 @@
 """`python -m factory.engine ROOT`, which the client runs when a command needs an engine."""
 
-import gc
 import resource
 import sys
 from pathlib import Path
@@ -10,13 +9,11 @@ from factory.paths import Project
 from factory.record.presence import claim
 
 _OPEN_FILES = 1024  # macOS starts a process with 256
-_OBJECTS_PER_COLLECTION = 20_000  # at Python's 700, collecting slows the start and every read of a long plan
 
 
 def main() -> None:
     project = Project(Path(sys.argv[1]))
     if claim(project):
-        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         # Only now: each panel of a launch starts an engine, and all but one leave at once.
         import asyncio
         import logging

@@ -1,9 +1,11 @@
 """Keeps a task's pi open, passes on what is said to it, and turns what it reports into rules."""
 
 import asyncio
+import os
 import time
 from collections import deque
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from factory.agents.pi import events
@@ -30,7 +32,21 @@ class Workers:
         self._engine = engine
         self._attended: dict[str, Attendance] = {}
         self.adopting: set[str] = set()  # left at work by an earlier engine, and not yet met by this one
-        self.starting: set[str] = set()  # needed now, so no pi is started ahead of need until these are up
+        self._starting: set[str] = set()
+
+    @contextmanager
+    def starting(self, key: str) -> Iterator[None]:
+        self._starting.add(key)
+        try:
+            yield
+        finally:
+            self._starting.discard(key)
+            self._engine.wake()
+
+    def may_start_ahead(self) -> bool:
+        """A starting pi takes a whole core, so one that is needed now goes first."""
+        stages = [self._engine.state.task(key).stage for key in self._starting]
+        return len(stages) < (os.cpu_count() or 1) and Stage.WORKING not in stages
 
     async def take_over(self) -> None:
         """End the pis that an earlier engine left, other than those at work."""
@@ -48,7 +64,6 @@ class Workers:
         finally:
             del self._attended[key]
             self.adopting.discard(key)
-            self.starting.discard(key)
             await attendance.close()
 
     def is_open(self, key: str) -> bool:
@@ -112,12 +127,13 @@ class Attendance:
         def is_needed(_: object) -> bool:
             return self.task.stage is not Stage.PENDING
 
-        with suppress(TimeoutError):  # a starting pi takes a whole core, which the task just handed off needs first
+        with suppress(TimeoutError):  # the task just handed off needs the core first
             await asyncio.wait_for(self._engine.until(is_needed), _YIELD_SECONDS)
-        await self._engine.until(lambda state: is_needed(state) or not self._engine.workers.starting)
+        await self._engine.until(lambda state: is_needed(state) or self._engine.workers.may_start_ahead())
         if self.task.stage is Stage.PENDING:
-            await folders.lay_out(self._engine, self._key)
-            await self._open(folders.role_of(self._engine, self.task))
+            with self._engine.workers.starting(self._key):
+                await folders.lay_out(self._engine, self._key)
+                await self._open(folders.role_of(self._engine, self.task))
 
     async def _reopen(self) -> None:
         try:
@@ -153,9 +169,8 @@ class Attendance:
 
     async def _work(self) -> None:
         engine = self._engine
-        engine.workers.starting.add(self._key)
-        await self._get_ready()
-        engine.workers.starting.discard(self._key)
+        with engine.workers.starting(self._key):
+            await self._get_ready()
         engine.workers.adopting.discard(self._key)
         agent = self.agent
         if agent and not agent.busy:

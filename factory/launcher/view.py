@@ -123,9 +123,7 @@ def _resolve_allowed(project: paths.Project, reach: Reach, protected: list[Path]
 
 def _find_git_dirs(folder: Path) -> list[Path]:
     """The folder's git directory and, for a linked worktree, the one that it shares."""
-    own = folder / ".git"
-    if own.is_file():
-        own = folder / os.fsdecode(own.read_bytes()).removeprefix("gitdir:").strip()
+    own = paths.git_dir(folder)
     common = own / "commondir"
     return _resolve([own, own / os.fsdecode(common.read_bytes()).strip()] if common.is_file() else [own])
 

@@ -1,6 +1,5 @@
 """Copies of the database, and the way back from a damaged one. Only the engine writes here."""
 
-import shutil
 import sqlite3
 import time
 from contextlib import closing
@@ -98,6 +97,8 @@ def mend(project: Project) -> None:
             aside.mkdir(mode=0o700, exist_ok=True)
             part.rename(aside / part.name)
         if good:
+            import shutil  # not at the top, as every command loads this module
+
             Path(shutil.copy(good, project.folder / "restoring")).replace(database)
     _suspicion(project).unlink(missing_ok=True)
 

@@ -7,7 +7,6 @@ import hashlib
 import os
 import re
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 
 import msgspec
@@ -23,6 +22,7 @@ class _Seen(msgspec.Struct, frozen=True):
     settings: str  # a digest of the file
     tracked_settings: str  # as git's index has them, if it does
     tracked_others: tuple[str, ...]
+    index: tuple[int, ...] = ()  # its inode and time, so that git is asked only when it has changed
 
 
 def is_accepted(project: Project) -> bool:
@@ -31,7 +31,7 @@ def is_accepted(project: Project) -> bool:
     try:
         file = _file(project)
         before = msgspec.json.decode(file.read_bytes(), type=_Seen)
-        now = _look(project)
+        now = _look(project, before)
     except (OSError, msgspec.DecodeError):
         return False
     # An edit changes the file and a commit then the index. Both at once may be git bringing in somebody else's.
@@ -98,16 +98,19 @@ def _write(file: Path, seen: _Seen) -> None:
     paths.write_atomically(file, msgspec.json.encode(seen).decode(), 0o600)
 
 
-def _look(project: Project) -> _Seen:
-    settings, index = project.settings_file, project.root / ".git" / "index"
+def _look(project: Project, before: _Seen | None = None) -> _Seen:
+    settings, index = project.settings_file, paths.git_dir(project.root) / "index"
     digest = hashlib.sha256(settings.read_bytes() if settings.is_file() else b"").hexdigest()
-    tracked = _list_tracked(project.root, digest, index.stat().st_ctime_ns if index.exists() else 0)
+    found = index.stat() if index.exists() else None
+    stamp = (found.st_ino, found.st_ctime_ns) if found else ()
+    if before and (before.settings, before.index) == (digest, stamp):
+        return before
+    tracked = _list_tracked(project.root)
     own = [entry for entry in tracked if entry.endswith(_SETTINGS)]
-    return _Seen(digest, "".join(own), tuple(entry for entry in tracked if entry not in own))
+    return _Seen(digest, "".join(own), tuple(entry for entry in tracked if entry not in own), stamp)
 
 
-@lru_cache(maxsize=4)
-def _list_tracked(root: Path, *stamps: object) -> list[str]:
+def _list_tracked(root: Path) -> list[str]:
     from factory.git.command import git_sync
 
     try:

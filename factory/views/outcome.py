@@ -8,7 +8,6 @@ from factory.model.run import Run, RunState
 from factory.model.task import ENDED, Stage, Task
 from factory.model.verdict import Verdict
 from factory.policy.status import TaskState, statuses
-from factory.policy.variation import standing
 from factory.record.presence import engine_pid
 from factory.record.reader import Reader
 from factory.views.brakes import brakes_on
@@ -135,6 +134,8 @@ def runs(record: Reader, limit: int = 200) -> list[RunLine]:
 
 def plan(record: Reader, run: str | None = None) -> Plan:
     """The proposal if one waits, or else the plan as it stands, without what was dropped."""
+    from factory.policy.variation import standing
+
     found = record.run(run)
     return found.proposal or Plan(goal=found.goal, notes=found.notes, tasks=standing(record.tasks(found.id)))
 

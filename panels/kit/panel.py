@@ -16,7 +16,6 @@
 The widgets are in `lines`, `diff`, `input_box` and `dialogs`.
 """
 
-import gc
 import time
 from collections.abc import Callable
 from typing import Any, ClassVar, Generic, TypeVar
@@ -45,7 +44,6 @@ from panels.kit.theme import DARK, LIGHT, build_theme, remembered_theme
 Data = TypeVar("Data")
 _TICK = 30  # seconds between repaints of ages
 _SETTLED = 1.5  # seconds after the start, by when the page is up
-_OBJECTS_PER_COLLECTION = 50_000  # at Python's 700, collecting takes half of the time to list a long plan
 _REST = 0.03  # the least time between two reads; a slow read rests as long as it took
 
 
@@ -222,7 +220,6 @@ class Panel(Shell, Generic[Data]):
         self.set_interval(_TICK, lambda: self.repaint_soon() if self._has_read else self.reload())
         if self.is_headless:
             return
-        gc.set_threshold(_OBJECTS_PER_COLLECTION)
         self.set_timer(_SETTLED, lambda: self.steer("is_open"))  # loads the driver, so that the first jump is quick
         # A page opens on its first pane, and a multiplexer reports only changes of focus.
         if next(iter(PAGE_OF[self.NAME].slots.values())) != self.NAME:

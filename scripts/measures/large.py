@@ -1,6 +1,7 @@
 """Every command, route and panel that reads, and some that write, on a small record and on large ones."""
 
 import asyncio
+import gc
 import importlib
 import math
 import random
@@ -108,6 +109,7 @@ async def _page_time(made: Rig, name: str) -> float:
     """To read the record afresh and lay out the page."""
     app: Any = importlib.import_module(f"panels.{name}.panel").App(made.project)
     samples = []
+    gc.freeze()  # as a panel's own process does
     async with app.run_test(size=(200, 50)) as pilot:
         for _ in range(5):
             await pilot.pause(0.2)

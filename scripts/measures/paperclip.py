@@ -108,7 +108,7 @@ def paperclip(folder: Path, node: Path) -> Figures:
         ((memory, cpu),) = idle(peer.processes)
         dashboard = [*peer.cli, "dashboard", "get", "-C", company, "--api-base", peer.url, "--json"]
         figures = {"start": median(starts), "idle memory": memory, "idle CPU": cpu}
-        return figures | {"status": command_time(dashboard, **peer.options), "hand-off": peer.hand_off(company)}
+        return figures | {"status": command_time(dashboard, 21, **peer.options), "hand-off": peer.hand_off(company)}
     finally:
         peer.stop()
         shutil.rmtree(peer.home, ignore_errors=True)

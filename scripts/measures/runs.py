@@ -50,7 +50,8 @@ def hand_off_in(made: Rig) -> float:
 def hand_off() -> Figures:
     with rig(thinking(write_a_file)) as made:
         run_plan(made, chain(10))
-        status = command_time([FACTORY, "status", "--json"], cwd=made.project.root)
+        time.sleep(5)  # until the engine has indexed the run
+        status = command_time([FACTORY, "status", "--json"], 21, cwd=made.project.root)
         return {
             "hand-off": hand_off_in(made),
             "first request": len(made.model.requests[0].raw) / 1000,
