@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from factory.errors import BadInput
 from factory.paths import Project
+from factory.programs.install import find
 from layouts import interface, panes
 from layouts.driver import Pane, View
 from layouts.pages import find_page
@@ -15,8 +16,9 @@ from layouts.pages import find_page
 
 @pytest.fixture
 def programs(tmp_path, monkeypatch):
-    """Every terminal program counts as installed."""
-    monkeypatch.setattr("factory.programs.install.find", lambda name: tmp_path / name)
+    """Every terminal program counts as installed. git stays the real one."""
+    git = find("git")
+    monkeypatch.setattr("factory.programs.install.find", lambda name: git if name == "git" else tmp_path / name)
 
 
 @pytest.mark.parametrize("wanted", [6, "6", "git", " GIT\r\n"])
