@@ -3,19 +3,42 @@
 from collections import defaultdict
 from statistics import median
 
-from msgspec import Struct, json
+from msgspec import Struct
 
+from factory.model.plan import DEFAULT_ROLE
 from factory.model.task import Stage
 from factory.record.reader import Reader
 from factory.settings.project import load_settings
 from factory.settings.trial import TRIAL_ROLE
 from factory.views.costs import money
 
-_FIELDS = "'$.plan.role', '$.role.provider', '$.role.model', '$.failures', '$.verdict', '$.started', '$.ended'"
-_TASKS = f"""SELECT run || '/' || id, stage, json_extract(body, {_FIELDS}, '$.ready_made') FROM tasks
-    WHERE stage != 'pending' AND (?1 IS NULL OR run = ?1)"""
+_TASKS = "SELECT CAST(body AS BLOB) FROM tasks WHERE stage != 'pending' AND (?1 IS NULL OR run = ?1)"
 _COSTS = """SELECT role, provider || '/' || model, total(dollars), sum(requests), sum(unpriced) FROM costs
     WHERE ?1 IS NULL OR run = ?1 GROUP BY 1, 2"""
+
+
+class _Planned(Struct, gc=False):
+    id: str
+    role: str = DEFAULT_ROLE
+
+
+class _Role(Struct, gc=False):
+    provider: str = ""
+    model: str = ""
+
+
+class _Task(Struct, gc=False):
+    """Only what is counted, since every task of the project is read."""
+
+    run: str
+    plan: _Planned
+    stage: Stage
+    role: _Role | None = None
+    failures: int = 0
+    verdict: str | None = None
+    started: float | None = None
+    ended: float | None = None
+    ready_made: bool = False
 
 
 class Tally(Struct, kw_only=True):
@@ -50,18 +73,17 @@ def team(record: Reader, run: str | None = None) -> list[Member]:
         by_model = tallies.setdefault(role, {})
         return by_model.get(model) or by_model.setdefault(model, Tally(model=model))
 
-    for key, stage, fields in record.rows(_TASKS, run):
-        role, provider, model, failures, verdict, started, ended, ready_made = json.decode(fields)
-        if model and started is not None and not ready_made:
-            tally = tally_of(role := role or "developer", f"{provider}/{model}")
+    for task in record.bodies(_Task, _TASKS, run):
+        if task.role and task.role.model and task.started is not None and not task.ready_made:
+            tally = tally_of(role := task.plan.role, f"{task.role.provider}/{task.role.model}")
             tally.tasks += 1
-            tally.judged += bool(failures or verdict == "pass")
-            tally.passed += not failures and verdict == "pass"
-            if stage == Stage.MERGED:
+            tally.judged += bool(task.failures or task.verdict == "pass")
+            tally.passed += not task.failures and task.verdict == "pass"
+            if task.stage is Stage.MERGED:
                 tally.merged += 1
-                times[role, tally.model].append(ended - started)
-            elif stage == Stage.WORKING:
-                working[role].append(key)
+                times[role, tally.model].append((task.ended or task.started) - task.started)
+            elif task.stage is Stage.WORKING:
+                working[role].append(f"{task.run}/{task.plan.id}")
     for role, model, dollars, requests, unpriced in record.rows(_COSTS, run):
         tally = tally_of(role, model)
         tally.cost, tally.unpriced = None if unpriced == requests else round(dollars, 8), unpriced
